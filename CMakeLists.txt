@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.22)
+project(qkern VERSION 0.1.0 DESCRIPTION "Kernels for quantized inference" LANGUAGES CXX)
+
+option(QKERN_BUILD_BENCHES "Build qkern-bench and qkern-compare" ${PROJECT_IS_TOP_LEVEL})
+option(QKERN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(QKERN_WERROR "Treat warnings in qkern's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  # The published figures are for the plain -O2 that most engines build with.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endif()
+
+include(GNUInstallDirs)
+include(third_party/dependencies.cmake)
+
+add_library(qkern INTERFACE)
+add_library(qkern::qkern ALIAS qkern)
+target_compile_features(qkern INTERFACE cxx_std_20)
+target_include_directories(qkern INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/kernels/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/arena/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+qkern_require(xsimd)
+target_link_libraries(qkern INTERFACE xsimd)
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(qkern INTERFACE OpenMP::OpenMP_CXX)
+endif()
+
+# Gives one of qkern's own targets the project's language level and warnings.
+function(qkern_own_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wconversion $<$<BOOL:${QKERN_WERROR}>:-Werror>)
+endfunction()
+
+add_subdirectory(gpu)
+if(QKERN_BUILD_BENCHES)
+  add_subdirectory(benches)
+endif()
+if(QKERN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+add_subdirectory(harness)
+add_subdirectory(suites)
+add_subdirectory(peers)
+add_subdirectory(compilers)
+add_subdirectory(compare)
