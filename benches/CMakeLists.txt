@@ -1,5 +1,6 @@
-add_subdirectory(harness)
-add_subdirectory(suites)
-add_subdirectory(peers)
-add_subdirectory(compilers)
-add_subdirectory(compare)
+# Later folders attach their groups to qkern-bench, which suites/ creates.
+foreach(folder IN ITEMS process harness suites peers compilers scan gpu compare)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,41 @@
+// This machine's measured limits, and the floor that they put under a row's time.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include <qkern/options.hpp>
+
+#include "harness/row.hpp"
+
+namespace qkern::bench {
+
+/// The multiply instruction that bounds a kernel. On AVX2: vpmaddwd for exact int8, vpmaddubsw
+/// for int4 (and for int8 that may saturate), and the fused multiply-add for f32.
+enum class Multiplier { int8, int4, f32 };
+
+enum class Threads { one, all };
+
+/// The part of the machine that a row may use.
+struct Machine {
+  Isa isa = Isa::automatic;  ///< automatic: the tier in use. Code built elsewhere: best_isa().
+  Threads threads = Threads::one;
+};
+
+/// Operations a second, a multiply-add counting 2. Measured on first use, in a few milliseconds.
+double multiply_ceiling(Multiplier multiplier, Machine machine = {},
+                        Ceilings ceilings = Ceilings::remembered);
+
+/// Bytes a second read from the cache level, or memory, that holds `footprint` bytes.
+double bandwidth_ceiling(std::size_t footprint, Machine machine = {},
+                         Ceilings ceilings = Ceilings::remembered);
+
+/// The larger of operations over the multiply ceiling and bytes over the bandwidth ceiling.
+/// `footprint` is the memory that the loop cycles through, where that is not work.bytes.
+Floor roofline(Work work, Multiplier multiplier, Machine machine = {},
+               std::optional<std::size_t> footprint = {});
+
+/// How many copies of `bytes` of weights to rotate through so that none is found in a cache.
+std::size_t cold_copies(std::size_t bytes);
+
+}  // namespace qkern::bench

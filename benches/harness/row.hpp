@@ -1,0 +1,91 @@
+// A row of the benchmark table: how to build and verify its inputs, and what to time.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace qkern::bench {
+
+using Seconds = std::chrono::duration<double>;
+using Counters = std::map<std::string, double>;
+
+/// Runs the iterations that Google Benchmark asks for and returns the time they took.
+using Loop = std::function<Seconds(benchmark::State&)>;
+
+/// The usual loop: calls `step` once an iteration. `step` owns its inputs and may be move-only.
+template <class Step>
+Loop repeat(Step step) {
+  return [shared = std::make_shared<Step>(std::move(step))](benchmark::State& state) -> Seconds {
+    Step& once = *shared;
+    benchmark::DoNotOptimize(&once);  // Its buffers escape, so stores to them cannot be dropped.
+    const auto start = std::chrono::steady_clock::now();
+    for ([[maybe_unused]] auto iteration : state) {
+      once();
+      benchmark::ClobberMemory();
+    }
+    return std::chrono::steady_clock::now() - start;
+  };
+}
+
+/// The loop for Clock::manual: `step` returns the Seconds that count, such as a device's time.
+template <class Step>
+Loop repeat_self_timed(Step step) {
+  return [shared = std::make_shared<Step>(std::move(step))](benchmark::State& state) {
+    Seconds total{};
+    for ([[maybe_unused]] auto iteration : state) {
+      const Seconds taken = (*shared)();
+      state.SetIterationTime(taken.count());
+      total += taken;
+    }
+    return total;
+  };
+}
+
+/// A verified computation with its inputs, ready to be timed any number of times.
+struct Workload {
+  Loop loop{};
+  std::optional<double> error{};   ///< Relative L2 error that the check found; 0 when exact.
+  Counters counters{};             ///< Reported as they are, such as a code size.
+  std::string label{};             ///< Shown beside the row.
+  std::function<void()> settle{};  ///< Runs untimed before each timed stretch.
+};
+
+/// What one iteration does. A count that is not 0 is reported as a rate.
+struct Work {
+  std::uint64_t operations = 0;  ///< A multiply-add is 2. Gives items_per_second.
+  std::uint64_t bytes = 0;       ///< Gives bytes_per_second.
+};
+
+/// Google Benchmark adds /real_time or /manual_time to the name of a wall or manual row.
+enum class Clock { cpu, wall, manual };
+
+enum class Ceilings { remembered, measured_again };
+
+/// The least nanoseconds that an iteration can take on this machine. See roofline.hpp.
+using Floor = std::function<double(Ceilings)>;
+
+struct Row {
+  std::string name{};
+  Work work{};
+  /// With a floor the row reports its share of the roofline, and fails under half the floor.
+  Floor floor{};
+  /// Rows that use threads or child processes need Clock::wall.
+  Clock clock = Clock::cpu;
+  /// Memory that the workload holds, where that is more than work.bytes. Workloads are dropped
+  /// when their row is done, or least recently used first when rows alternate and memory is short.
+  std::size_t held_bytes = 0;
+  /// Builds the inputs and checks the result, on the row's first use. An exception from here or
+  /// from the loop makes an error row with its message and no time.
+  std::function<Workload()> prepare{};
+};
+
+}  // namespace qkern::bench

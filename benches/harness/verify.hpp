@@ -1,0 +1,76 @@
+// The checks that a result passes before it is timed. Each throws WrongResult, saying where.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include <qkern/options.hpp>
+
+#include "harness/shapes.hpp"
+
+namespace qkern::bench {
+
+class WrongResult : public std::runtime_error {
+ public:
+  explicit WrongResult(const std::string& what) : std::runtime_error("wrong result: " + what) {}
+};
+
+void require(bool holds, std::string_view expectation);
+
+void require_equal(std::span<const std::uint8_t> actual, std::span<const std::uint8_t> expected,
+                   std::string_view what);
+void require_equal(std::span<const std::int32_t> actual, std::span<const std::int32_t> expected,
+                   std::string_view what);
+void require_equal(std::span<const float> actual, std::span<const float> expected,
+                   std::string_view what);
+
+/// The operands of qgemm_i8.
+struct Int8Product {
+  Shape shape{};
+  std::span<const std::int8_t> a{};
+  float a_scale = 1;
+  std::span<const std::int8_t> b{};
+  std::span<const float> b_scales{};
+  std::span<const std::int32_t> bias{};
+};
+
+/// Requires the exact result: in every output of a small product, in a sample of a large one.
+void check_int8_product(const Int8Product& product, std::span<const std::int32_t> out);
+
+/// The operands of a product with f32 output.
+struct FloatProduct {
+  Shape shape{};
+  std::span<const float> a{};
+  /// Writes the k dequantized values of one weight row.
+  std::function<void(std::size_t row, std::span<float> values)> weight_row{};
+};
+
+/// The accuracy that the library promises for a product.
+struct Accuracy {
+  Activations activations = Activations::f32;
+  double relative_error = 1e-5;
+};
+inline constexpr Accuracy kF32Accuracy{};
+inline constexpr Accuracy kRowInt8Accuracy{Activations::int8, 0.01};
+inline constexpr Accuracy kBlockInt8Accuracy{Activations::int8, 0.006};
+
+/// Relative L2 error against double precision, on up to 64 rows by 256 columns. Never throws
+/// WrongResult, so it suits code that promises no accuracy.
+double float_product_error(const FloatProduct& product, std::span<const float> out);
+
+/// Returns that error, having held each output to an analytic bound and, where the sample is large
+/// enough for the promise to apply, the error itself to `accuracy`.
+double check_float_product(const FloatProduct& product, std::span<const float> out,
+                           Accuracy accuracy);
+
+/// Checks a layer norm or, with an empty `beta`, an RMS norm, over rows of gamma.size() values.
+/// Returns the relative L2 error against double precision.
+double check_norm(std::span<const float> x, std::span<const float> gamma,
+                  std::span<const float> beta, float eps, std::span<const float> out);
+
+}  // namespace qkern::bench
