@@ -79,8 +79,10 @@ bool resident_requested() {
 }
 
 int serve_resident() {
-  if (fcntl(kSocket, F_SETFD, FD_CLOEXEC) != 0 ||
-      !send_line(std::string(kResidentGreeting) + ' ' + std::to_string(kResidentVersion))) {
+  const std::string greeting = std::string(kResidentGreeting) + ' ' +
+                               std::to_string(kResidentVersion) + ' ' +
+                               benchmark::GetBenchmarkFilter();
+  if (fcntl(kSocket, F_SETFD, FD_CLOEXEC) != 0 || !send_line(greeting)) {
     std::fprintf(stderr, "%s is set, but only qkern-compare should set it\n", kResidentVariable);
     return 2;
   }

@@ -5,7 +5,7 @@
 // travel over the socket at descriptor 3; the caller sets QKERN_RESIDENT to the newest version
 // that it speaks, and the program names the version that it will use:
 //
-//   program: qkern-resident 1
+//   program: qkern-resident 1 <the filter that selects its default rows, if any>
 //   caller:  run <CPU to pin to, or -1> <regular expression that selects one benchmark>
 //   program: <"serial" or "threaded"> <Google Benchmark's JSON report, on one line>
 //
