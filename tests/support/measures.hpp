@@ -24,7 +24,8 @@ inline double relative_l2_error(std::span<const float> actual, std::span<const d
 // 64-bit FNV-1a.
 inline std::uint64_t fnv1a(std::span<const std::byte> bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const std::byte byte : bytes) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
+  for (const std::byte byte : bytes)
+    hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
   return hash;
 }
 

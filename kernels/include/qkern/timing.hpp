@@ -6,38 +6,41 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <vector>
 
-#include <qkern/detail/error.hpp>
+#include "qkern/detail/config.hpp"
+#include "qkern/detail/error.hpp"
 
 namespace qkern {
+inline namespace QKERN_FLAGS {
 
-// Billions of operations a second, which is operations a nanosecond. 0 if `ns` is 0.
+/// Billions of operations a second, which is operations a nanosecond. 0 if `ns` is 0.
 constexpr double compute_gflops(std::uint64_t ops, std::uint64_t ns) noexcept {
   return ns == 0 ? 0.0 : static_cast<double>(ops) / static_cast<double>(ns);
 }
 
-// Measures real time on the monotonic clock, so it assumes nothing about the CPU's frequency.
+}  // namespace QKERN_FLAGS
+
+/// Measures real time on the monotonic clock, so it assumes nothing about the CPU's frequency.
 class Timer {
  public:
-  // Begins a new measurement, discarding the last.
-  void start() noexcept {
+  /// Begins a new measurement, discarding the last.
+  QKERN_MEMBER void start() noexcept {
     running_ = true;
     started_ = Clock::now();
   }
 
-  // Freezes the reading. Does nothing unless the timer is running.
-  void stop() noexcept {
+  /// Freezes the reading. Does nothing unless the timer is running.
+  QKERN_MEMBER void stop() noexcept {
     if (!running_) return;
     stopped_ = Clock::now();
     running_ = false;
   }
 
-  void reset() noexcept { *this = Timer(); }
+  QKERN_MEMBER void reset() noexcept { *this = Timer(); }
 
-  // The time from start() to stop(), or until now while running. 0 before the first start().
-  std::uint64_t elapsed_ns() const noexcept {
+  /// The time from start() to stop(), or until now while running. 0 before the first start().
+  QKERN_MEMBER std::uint64_t elapsed_ns() const noexcept {
     const std::chrono::nanoseconds elapsed = (running_ ? Clock::now() : stopped_) - started_;
     return static_cast<std::uint64_t>(elapsed.count());
   }
@@ -50,39 +53,40 @@ class Timer {
   bool running_ = false;
 };
 
-// Summarizes repeated timings of the same work. Every statistic is 0 while there are no samples.
+/// Summarizes repeated timings of the same work. Every statistic is 0 while there are no samples.
 class BenchStats {
  public:
-  explicit BenchStats(std::uint64_t ops_per_sample) noexcept : ops_per_sample_(ops_per_sample) {}
+  QKERN_MEMBER explicit BenchStats(std::uint64_t ops_per_sample) noexcept
+      : ops_per_sample_(ops_per_sample) {}
 
-  void add_sample(std::uint64_t ns) {
+  QKERN_MEMBER void add_sample(std::uint64_t ns) {
     samples_.push_back(ns);
     min_ns_ = std::min(min_ns_, ns);
     max_ns_ = std::max(max_ns_, ns);
   }
 
-  // Forgets the samples and keeps their storage.
-  void clear() noexcept {
+  /// Forgets the samples and keeps their storage.
+  QKERN_MEMBER void clear() noexcept {
     samples_.clear();
     min_ns_ = UINT64_MAX;
     max_ns_ = 0;
   }
 
-  std::size_t sample_count() const noexcept { return samples_.size(); }
-  std::uint64_t min_ns() const noexcept { return samples_.empty() ? 0 : min_ns_; }
-  std::uint64_t max_ns() const noexcept { return samples_.empty() ? 0 : max_ns_; }
+  QKERN_MEMBER std::size_t sample_count() const noexcept { return samples_.size(); }
+  QKERN_MEMBER std::uint64_t min_ns() const noexcept { return samples_.empty() ? 0 : min_ns_; }
+  QKERN_MEMBER std::uint64_t max_ns() const noexcept { return samples_.empty() ? 0 : max_ns_; }
 
-  double mean_ns() const noexcept {
+  QKERN_MEMBER double mean_ns() const noexcept {
     if (samples_.empty()) return 0.0;
     return static_cast<double>(min_ns_) + mean_above_min();
   }
 
-  double median_ns() const { return percentile_ns(50.0); }
+  QKERN_MEMBER double median_ns() const { return percentile_ns(50.0); }
 
-  // `p` runs from 0 (the minimum) to 100 (the maximum). Interpolates linearly between samples.
-  double percentile_ns(double p) const {
+  /// `p` runs from 0 (the minimum) to 100 (the maximum). Interpolates linearly between samples.
+  QKERN_MEMBER double percentile_ns(double p) const {
     if (!(p >= 0.0 && p <= 100.0)) {
-      detail::fail("BenchStats::percentile_ns: p must be from 0 to 100, got " + std::to_string(p));
+      detail::fail_in("BenchStats::percentile_ns", "p is %g, expected 0 to 100", p);
     }
     if (samples_.empty()) return 0.0;
 
@@ -98,8 +102,8 @@ class BenchStats {
     return static_cast<double>(*below) + fraction * static_cast<double>(gap);
   }
 
-  // The sample standard deviation (divisor n - 1). 0 for a single sample.
-  double std_dev_ns() const noexcept {
+  /// The sample standard deviation (divisor n - 1). 0 for a single sample.
+  QKERN_MEMBER double std_dev_ns() const noexcept {
     if (samples_.size() < 2) return 0.0;
     const double mean = mean_above_min();
     double squares = 0.0;
@@ -110,18 +114,20 @@ class BenchStats {
     return std::sqrt(squares / static_cast<double>(samples_.size() - 1));
   }
 
-  // The rate of the fastest sample.
-  double peak_gflops() const noexcept { return compute_gflops(ops_per_sample_, min_ns()); }
+  /// The rate of the fastest sample.
+  QKERN_MEMBER double peak_gflops() const noexcept {
+    return compute_gflops(ops_per_sample_, min_ns());
+  }
 
-  // All the operations over all the time.
-  double mean_gflops() const noexcept {
+  /// All the operations over all the time.
+  QKERN_MEMBER double mean_gflops() const noexcept {
     const double mean = mean_ns();
     return mean > 0.0 ? static_cast<double>(ops_per_sample_) / mean : 0.0;
   }
 
  private:
   // Subtracting the minimum as an integer keeps a small spread exact beside a large mean.
-  double mean_above_min() const noexcept {
+  QKERN_MEMBER double mean_above_min() const noexcept {
     double sum = 0.0;
     for (const std::uint64_t ns : samples_) sum += static_cast<double>(ns - min_ns_);
     return sum / static_cast<double>(samples_.size());
