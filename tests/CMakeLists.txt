@@ -1,12 +1,17 @@
 qkern_require(GTest)
 
+# Makes a program or an object library part of the tests.
+function(qkern_test_target name)
+  qkern_own_target(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+endfunction()
+
 # qkern_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...])
 function(qkern_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
   add_executable(${name} ${arg_SOURCES})
-  qkern_own_target(${name})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  qkern_test_target(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")

@@ -1,0 +1,90 @@
+# The suite is compiled once, and linked against the library compiled in each way that users might.
+option(QKERN_TEST_FLAG_VARIANTS "Also test the library under other compiler flags" ON)
+
+# qkern::qkern without OpenMP.
+add_library(qkern_serial INTERFACE)
+target_include_directories(qkern_serial INTERFACE
+  $<TARGET_PROPERTY:qkern,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(qkern_serial INTERFACE xsimd)
+
+add_library(kernel_suite OBJECT
+  main.cpp suite.cpp arguments_test.cpp dispatch_test.cpp huge_test.cpp norm_test.cpp
+  product_test.cpp qgemm_test.cpp quantize_test.cpp threads_test.cpp weights_test.cpp)
+# AddressSanitizer has its own operator new, which catches more than the counting one would.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
+  target_sources(kernel_suite PRIVATE heap_meter.cpp heap_test.cpp)
+endif()
+# One translation unit reads GoogleTest's headers once; the time is spent in the oracle and kernels.
+set_target_properties(kernel_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(heap_meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(kernel_suite PRIVATE -Og -ffp-contract=off)
+target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
+
+add_library(kernel_oracle OBJECT oracle.cpp)
+target_compile_options(kernel_oracle PRIVATE -O3 -ffp-contract=off)
+target_link_libraries(kernel_oracle PRIVATE qkern_serial)
+
+qkern_test_target(kernel_suite)
+qkern_test_target(kernel_oracle)
+
+# add_kernel_suite(<name> <qkern::qkern|qkern_serial> [<flag>...])
+function(add_kernel_suite name library)
+  add_executable(${name} library.cpp)
+  qkern_test_target(${name})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library} kernel_suite kernel_oracle GTest::gtest)
+endfunction()
+
+# run_kernel_suite(<test> <program> <GoogleTest filter> [<test property> <value>]...)
+function(run_kernel_suite test program filter)
+  add_test(NAME ${test} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
+  if(ARGN)
+    set_tests_properties(${test} PROPERTIES ${ARGN})
+  endif()
+endfunction()
+
+set(slow "LargeTier.*:Huge.*")
+
+add_kernel_suite(kernels_test qkern::qkern)
+run_kernel_suite(kernels kernels_test "-${slow}")
+run_kernel_suite(kernels_large kernels_test "LargeTier.*" LABELS large)
+run_kernel_suite(kernels_past_2_to_the_31 kernels_test "Huge.*" LABELS large)
+run_kernel_suite(kernels_forced_by_environment kernels_test "Dispatch.*"
+  ENVIRONMENT QKERN_ISA=portable)
+run_kernel_suite(kernels_unknown_tier_in_environment kernels_test "Dispatch.Automatic*"
+  ENVIRONMENT QKERN_ISA=sse9 PASS_REGULAR_EXPRESSION "QKERN_ISA is .?.sse9")
+
+if(QKERN_TEST_FLAG_VARIANTS AND NOT CMAKE_CROSSCOMPILING)
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-march=native QKERN_HAS_MARCH_NATIVE)
+  if(QKERN_HAS_MARCH_NATIVE)
+    add_kernel_suite(kernels_native_test qkern::qkern -O3 -march=native -ffp-contract=fast)
+    run_kernel_suite(kernels_native kernels_native_test "-${slow}")
+  endif()
+
+  # -ffast-math gives up exact rounding and subnormals; what it must keep is every refusal.
+  add_kernel_suite(kernels_fast_math_test qkern::qkern -ffast-math)
+  target_link_options(kernels_fast_math_test PRIVATE -ffast-math)
+  run_kernel_suite(kernels_fast_math kernels_fast_math_test
+    "*Refuse*:*NonFinite*:*QgemmGives*:*GemvGives*:*NormsGive*:*PromisedAccuracy/*")
+
+  add_kernel_suite(kernels_bare_test qkern_serial -fno-exceptions)
+  target_sources(kernels_bare_test PRIVATE no_exceptions_test.cpp)
+  run_kernel_suite(kernels_without_openmp_or_exceptions kernels_bare_test "-${slow}:*Refuse*")
+endif()
+
+# The rest is built on request, by .ci/tiers.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  return()
+endif()
+
+add_subdirectory(mixed_flags EXCLUDE_FROM_ALL)
+
+find_path(QKERN_SIMDE_INCLUDE_DIR simde/x86/avx512.h)
+if(QKERN_SIMDE_INCLUDE_DIR)
+  add_kernel_suite(kernels_simde_test qkern::qkern -mavx2 -mfma -mf16c -Wno-psabi)
+  set_target_properties(kernels_simde_test PROPERTIES EXCLUDE_FROM_ALL ON)
+  target_include_directories(kernels_simde_test SYSTEM PRIVATE ${QKERN_SIMDE_INCLUDE_DIR})
+  target_compile_definitions(kernels_simde_test PRIVATE
+    QKERN_EMULATED_VNNI_HEADER="kernels/emulated_vnni.hpp")
+endif()

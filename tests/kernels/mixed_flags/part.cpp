@@ -1,0 +1,70 @@
+// Compiled twice, with and without -mavx2, as the function that PART_NAME names. If the two copies
+// shared any of qkern's inline functions, the linker could give the baseline copy AVX code.
+#include <cmath>
+#include <utility>
+
+#include <qkern/qkern.hpp>
+
+namespace {
+
+constexpr std::size_t kRows = 20, kCols = 64, kCount = kRows * kCols;
+
+bool is_near(float value, float expected) {
+  return std::fabs(value - expected) < 0.01f;
+}
+
+template <typename Weights>
+bool multiplies(std::span<const float> ones, qkern::WeightArena& arena) {
+  Weights placed = Weights::from_f32(ones, kRows, kCols, {}, arena.resource());
+  const Weights moved = std::move(placed);
+  Weights weights = moved;
+  weights = moved;
+
+  float out[kCount];
+  bool correct = true;
+  for (const auto activations : {qkern::Activations::f32, qkern::Activations::int8}) {
+    for (const std::size_t m : {std::size_t{1}, kRows}) {
+      if constexpr (std::is_same_v<Weights, qkern::Int8Weights>) {
+        qkern::int8_gemm(weights, ones, 1.0f, m, out, {2, activations});
+      } else {
+        qkern::int4_gemm(weights, ones, 1.0f, m, out, {2, activations});
+      }
+      correct &= is_near(out[0], kCols);
+    }
+  }
+  weights.dequantize_row(1, out);
+  return correct && is_near(out[0], 1.0f);
+}
+
+}  // namespace
+
+bool PART_NAME() {
+  qkern::Timer timer;
+  timer.start();
+  qkern::WeightArena arena(qkern::calculate_arena_size(1, kCols, 4, 1));
+  const std::span<float> ones = *arena.alloc_f32(kCount);
+  const std::span<std::int8_t> twos = *arena.alloc_i8(kCount);
+  for (float& value : ones) value = 1.0f;
+  for (std::int8_t& value : twos) value = 2;
+
+  bool correct = multiplies<qkern::Int4Weights>(ones, arena) &&
+                 multiplies<qkern::Int8Weights>(ones, arena) &&
+                 multiplies<qkern::BlockInt4Weights>(ones, arena);
+
+  std::int32_t exact[kRows * kRows];
+  qkern::qgemm_i8_simd(kRows, kRows, kCols, twos, 1.0f, twos, ones, {}, exact);
+  correct &= exact[0] == 4 * kCols;
+
+  std::uint8_t packed[kCount / 2];
+  float out[kCount];
+  qkern::dequantize_int4_to_f32(packed, qkern::quantize_f32_to_int4(ones, packed), kCount, out);
+  qkern::rms_norm(out, ones, 0.0f, out);
+  correct &= is_near(out[0], 1.0f);
+  qkern::layer_norm(out, ones, ones, 1e-5f, out);
+  correct &= is_near(out[0], 1.0f);
+
+  qkern::BenchStats stats(kCount);
+  stats.add_sample(timer.elapsed_ns());
+  stats.add_sample(timer.elapsed_ns());
+  return correct && stats.median_ns() + stats.std_dev_ns() > 0 && stats.mean_gflops() > 0;
+}
