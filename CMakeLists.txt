@@ -3,6 +3,7 @@ project(qkern VERSION 0.1.0 DESCRIPTION "Kernels for quantized inference" LANGUA
 
 option(QKERN_BUILD_BENCHES "Build qkern-bench and qkern-compare" ${PROJECT_IS_TOP_LEVEL})
 option(QKERN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(QKERN_OPENMP "Run large products on several threads if the compiler has OpenMP" ON)
 option(QKERN_WERROR "Treat warnings in qkern's own code as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -27,9 +28,17 @@ target_include_directories(qkern INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/arena/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 qkern_require(xsimd)
-target_link_libraries(qkern INTERFACE xsimd)
-find_package(OpenMP COMPONENTS CXX)
-if(OpenMP_CXX_FOUND)
+include(third_party/mend_xsimd.cmake)
+if("xsimd" IN_LIST QKERN_FETCHED_PACKAGES)
+  # An installation cannot refer to the build tree, so it takes a copy of the headers instead.
+  target_link_libraries(qkern INTERFACE $<BUILD_INTERFACE:xsimd>)
+else()
+  target_link_libraries(qkern INTERFACE xsimd)
+endif()
+if(QKERN_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(QKERN_OPENMP AND OpenMP_CXX_FOUND)
   target_link_libraries(qkern INTERFACE OpenMP::OpenMP_CXX)
 endif()
 
@@ -44,6 +53,7 @@ add_subdirectory(gpu)
 if(QKERN_BUILD_BENCHES)
   add_subdirectory(benches)
 endif()
+include(third_party/install.cmake)
 if(QKERN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,77 @@
+# The front door: each goal installs what is missing, builds with CMake and runs.
+# `make help` lists the goals and docs/building.md the variables.
+
+BUILD ?= build
+PEERS ?= $(BUILD)/peers-prefix
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+PACKAGES := g++ cmake ninja-build git binutils libxsimd-dev libbenchmark-dev libgtest-dev \
+  libgmock-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-dev libboost-context-dev
+
+# Lets ccache, if it is installed, reuse objects across clones.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= 1
+
+# A variable's text as one shell word, so that a regex keeps its $, | and quotes.
+quoted = '$(subst ','\'',$(value $(1)))'
+unexport FILTER BASE NEW
+filter_or = --benchmark_filter=$(if $(value FILTER),$(call quoted,FILTER),'$(1)')
+
+# $(call configure,<folder>,<CMake arguments>). A folder keeps the generator it was made with.
+configure = cmake -S . -B $(1) --log-level=NOTICE \
+  $$(test -f $(1)/CMakeCache.txt || { \
+    command -v ninja >/dev/null && echo -GNinja; \
+    command -v ccache >/dev/null && echo -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; }) \
+  $(if $(QKERN_GPU),-DQKERN_GPU=$(QKERN_GPU)) $(2) $(CMAKE_ARGS)
+compile = cmake --build $(1) --parallel $(JOBS) $(if $(2),--target $(2))
+
+.PHONY: build test bench compare versus compilers install packages configure clean help
+.NOTPARALLEL:
+.SILENT:
+
+build: configure  ## compile everything and run nothing; the programs land in build/bin
+	$(call compile,$(BUILD))
+
+test: build  ## run the tests; FILTER=regex picks some
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error \
+	  $(if $(value FILTER),--tests-regex $(call quoted,FILTER)) $(ARGS)
+	awk '/^[0-9]+\/[0-9]+ Test: / { test = $$3 } test == "kernels" && /^tier /' \
+	  $(BUILD)/Testing/Temporary/LastTest.log
+
+bench: configure  ## run the core benchmarks and save them under results/; FILTER=regex picks others
+	$(call compile,$(BUILD),qkern-bench)
+	$(BUILD)/bin/qkern-bench --results-dir=results $(if $(value FILTER),$(call filter_or)) $(ARGS)
+
+compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision
+	$(if $(value BASE),,$(error make compare needs BASE=<revision>, such as BASE=HEAD~1))
+	$(call compile,$(BUILD),qkern-compare)
+	$(BUILD)/bin/qkern-compare --commits $(call quoted,BASE) $(if $(value NEW),$(call quoted,NEW)) \
+	  $(if $(value FILTER),--filter $(call quoted,FILTER)) $(ARGS)
+
+# In a folder of its own, so that the other goals never load the peers.
+versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern against them
+	third_party/peers.sh $(PEERS)
+	$(call configure,$(BUILD)/versus,-DQKERN_BUILD_TESTS=OFF \
+	  -DQKERN_PEERS_PREFIX="$(abspath $(PEERS))" $(if $(GGML),-Dggml_ROOT="$(abspath $(GGML))"))
+	$(call compile,$(BUILD)/versus,qkern-bench qkern-versus-report)
+	$(BUILD)/versus/bin/qkern-bench --results-dir=results/versus $(call filter_or,^versus/) $(ARGS)
+
+compilers: configure  ## measure the kernels as each installed compiler builds them
+	$(call compile,$(BUILD),qkern-bench)
+	$(BUILD)/bin/qkern-bench --compilers $(call filter_or,^compilers/) $(ARGS)
+
+install: build  ## install the headers, the CMake package and the programs; PREFIX=folder
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix "$(PREFIX)")
+
+clean:  ## remove the build folder
+	if test -f $(BUILD)/CMakeCache.txt || test -d $(BUILD)/versus; then rm -rf $(BUILD); fi
+
+help:  ## list the goals
+	sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 11
+
+configure: packages
+	$(call configure,$(BUILD))
+
+packages:
+	third_party/install-packages $(PACKAGES) || \
+	  { test $$? = 1 && echo "Going on: CMake fetches the libraries that it cannot find." >&2; }
