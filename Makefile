@@ -15,7 +15,7 @@ export CCACHE_NOHASHDIR ?= 1
 # A variable's text as one shell word, so that a regex keeps its $, | and quotes.
 quoted = '$(subst ','\'',$(value $(1)))'
 unexport FILTER BASE NEW
-filter_or = --benchmark_filter=$(if $(value FILTER),$(call quoted,FILTER),'$(1)')
+rows = $(if $(value FILTER),--benchmark_filter=$(call quoted,FILTER))
 
 # $(call configure,<folder>,<CMake arguments>). A folder keeps the generator it was made with.
 configure = cmake -S . -B $(1) --log-level=NOTICE \
@@ -40,7 +40,7 @@ test: build  ## run the tests; FILTER=regex picks some
 
 bench: configure  ## run the core benchmarks and save them under results/; FILTER=regex picks others
 	$(call compile,$(BUILD),qkern-bench)
-	$(BUILD)/bin/qkern-bench --results-dir=results $(if $(value FILTER),$(call filter_or)) $(ARGS)
+	$(BUILD)/bin/qkern-bench --results-dir=results $(rows) $(ARGS)
 
 compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision
 	$(if $(value BASE),,$(error make compare needs BASE=<revision>, such as BASE=HEAD~1))
@@ -54,11 +54,11 @@ versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern
 	$(call configure,$(BUILD)/versus,-DQKERN_BUILD_TESTS=OFF \
 	  -DQKERN_PEERS_PREFIX="$(abspath $(PEERS))" $(if $(GGML),-Dggml_ROOT="$(abspath $(GGML))"))
 	$(call compile,$(BUILD)/versus,qkern-bench qkern-versus-report)
-	$(BUILD)/versus/bin/qkern-bench --results-dir=results/versus $(call filter_or,^versus/) $(ARGS)
+	$(BUILD)/versus/bin/qkern-bench --versus --results-dir=results/versus $(rows) $(ARGS)
 
 compilers: configure  ## measure the kernels as each installed compiler builds them
 	$(call compile,$(BUILD),qkern-bench)
-	$(BUILD)/bin/qkern-bench --compilers $(call filter_or,^compilers/) $(ARGS)
+	$(BUILD)/bin/qkern-bench --compilers $(rows) $(ARGS)
 
 install: build  ## install the headers, the CMake package and the programs; PREFIX=folder
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix "$(PREFIX)")

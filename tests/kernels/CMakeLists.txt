@@ -9,7 +9,8 @@ target_link_libraries(qkern_serial INTERFACE xsimd)
 
 add_library(kernel_suite OBJECT
   main.cpp suite.cpp arguments_test.cpp dispatch_test.cpp huge_test.cpp norm_test.cpp
-  product_test.cpp qgemm_test.cpp quantize_test.cpp threads_test.cpp weights_test.cpp)
+  product_test.cpp qgemm_test.cpp quantize_test.cpp thread_count_test.cpp threads_test.cpp
+  weights_test.cpp)
 # AddressSanitizer has its own operator new, which catches more than the counting one would.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
   target_sources(kernel_suite PRIVATE heap_meter.cpp heap_test.cpp)
@@ -49,8 +50,9 @@ add_kernel_suite(kernels_test qkern::qkern)
 run_kernel_suite(kernels kernels_test "-${slow}")
 run_kernel_suite(kernels_large kernels_test "LargeTier.*" LABELS large)
 run_kernel_suite(kernels_past_2_to_the_31 kernels_test "Huge.*" LABELS large)
-run_kernel_suite(kernels_forced_by_environment kernels_test "Dispatch.*"
-  ENVIRONMENT QKERN_ISA=portable)
+run_kernel_suite(kernels_forced_by_environment kernels_test "Dispatch.*:ThreadCount.*")
+set_tests_properties(kernels_forced_by_environment PROPERTIES
+  ENVIRONMENT "QKERN_ISA=portable;OMP_NUM_THREADS=1")
 run_kernel_suite(kernels_unknown_tier_in_environment kernels_test "Dispatch.Automatic*"
   ENVIRONMENT QKERN_ISA=sse9 PASS_REGULAR_EXPRESSION "QKERN_ISA is .?.sse9")
 

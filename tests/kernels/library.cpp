@@ -49,6 +49,10 @@ void set_default_isa(Isa isa) {
   qkern::set_default_isa(isa);
 }
 
+int max_threads() {
+  return qkern::max_threads();
+}
+
 void qgemm_i8(size_t m, size_t n, size_t k, span<const int8_t> a, float a_scale,
               span<const int8_t> b, span<const float> b_scales, span<const int32_t> bias,
               span<int32_t> out) {

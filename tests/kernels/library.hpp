@@ -32,6 +32,7 @@ bool uses_emulated_instructions(Isa isa);
 Isa best_isa();
 Isa default_isa();
 void set_default_isa(Isa isa);
+int max_threads();
 
 void qgemm_i8(size_t m, size_t n, size_t k, span<const int8_t> a, float a_scale,
               span<const int8_t> b, span<const float> b_scales, span<const int32_t> bias,

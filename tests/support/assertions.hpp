@@ -3,8 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+#include <bit>
 #include <cstddef>
-#include <cstring>
 #include <functional>
 #include <initializer_list>
 #include <stdexcept>
@@ -19,8 +20,9 @@ testing::AssertionResult same_bits(const std::vector<T>& actual, const std::vect
   if (actual.size() != expected.size()) {
     return testing::AssertionFailure() << actual.size() << " values, expected " << expected.size();
   }
+  using Bytes = std::array<std::byte, sizeof(T)>;
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (std::memcmp(static_cast<const void*>(&actual[i]), &expected[i], sizeof(T)) != 0) {
+    if (std::bit_cast<Bytes>(actual[i]) != std::bit_cast<Bytes>(expected[i])) {
       return testing::AssertionFailure()
              << "value " << i << " is " << testing::PrintToString(actual[i]) << ", expected "
              << testing::PrintToString(expected[i]);
