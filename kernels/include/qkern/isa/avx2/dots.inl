@@ -1,0 +1,118 @@
+// How AVX2, which has no dot-product instruction, multiplies bytes. Each struct is a Dot; ByteDot
+// in shared/byte_dot.inl describes the members.
+
+/// Adds neighbouring int16 products.
+QKERN_INLINE I32 multiply_pairs(I32 a, I32 b) noexcept {
+  return lanes(_mm256_madd_epi16(raw(a), raw(b)));
+}
+
+QKERN_INLINE I32 add_shorts(I32 a, I32 b) noexcept {
+  return lanes(_mm256_add_epi16(raw(a), raw(b)));
+}
+
+inline constexpr int32_t kTwoOnes = 0x00010001;
+
+/// int4: vpmaddubsw into int16 sums. They may wrap on the way, but with the offset taken out each
+/// ends as 32 products of at most 8 * 127, which fits.
+template <class WeightFormat>
+struct NibbleDot {
+  using Format = WeightFormat;
+  using Operand = I32;
+  static constexpr size_t kGroupDepth = std::min<size_t>(Format::kLargestGroup, 64);
+  static constexpr size_t kPlanes = 1;
+  static constexpr bool kUsesPairTerms = false;
+  static constexpr size_t kSumsInFlight = 1;
+
+  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
+    const I32 block = load_as<I32>(values);
+    store(plane, block);
+    return accumulate(totals, splat(Format::kOffset * 0x01010101), block);
+  }
+
+  QKERN_INLINE static int32_t start(I32 totals) noexcept {
+    __m128i sums = _mm_add_epi16(low_half(totals), high_half(totals));
+    sums = _mm_add_epi16(sums, _mm_unpackhi_epi64(sums, sums));
+    sums = _mm_add_epi16(sums, _mm_srli_epi64(sums, 32));
+    return _mm_cvtsi128_si32(_mm_sub_epi16(_mm_setzero_si128(), sums));
+  }
+
+  QKERN_INLINE static I32 weights(I32 words, size_t quad) noexcept {
+    return (quad == 0 ? words : words >> 4) & splat(0x0f0f0f0f);
+  }
+
+  QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
+
+  // Settled, or the compiler regroups the additions and runs out of registers.
+  QKERN_INLINE static I32 accumulate(I32 sums, I32 weights, I32 activations) noexcept {
+    return settle(add_shorts(sums, lanes(_mm256_maddubs_epi16(raw(weights), raw(activations)))));
+  }
+
+  QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return add_shorts(left, right); }
+  QKERN_INLINE static I32 widen(I32 sums) noexcept { return multiply_pairs(sums, splat(kTwoOnes)); }
+};
+
+/// Bytes 0 and 2, and bytes 1 and 3, of each lane as int16.
+struct EvenOdd {
+  I32 even;
+  I32 odd;
+};
+
+/// int8: vpmaddubsw would saturate, so both sides are widened to int16 for vpmaddwd.
+///
+/// With kWinograd, a0*w0 + a1*w1 is taken as (a0 + w1) * (a1 + w0) - a0*a1 - w0*w1. That halves the
+/// multiplies, which only two ports can do, for additions, which any can. The a0*a1 go into the
+/// group's start and the w0*w1 are the weights' pair terms.
+template <bool kWinograd>
+struct WideningDot {
+  using Format = RowInt8;
+  using Operand = EvenOdd;
+  static constexpr size_t kGroupDepth = Format::kLargestGroup;
+  static constexpr size_t kPlanes = 2;
+  static constexpr bool kUsesPairTerms = kWinograd;
+  static constexpr size_t kSumsInFlight = 1;
+
+  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
+    const auto block = load_as<__m256i>(values);
+    const EvenOdd wide{lanes(_mm256_srai_epi16(_mm256_slli_epi16(block, 8), 8)),
+                       lanes(_mm256_srai_epi16(block, 8))};
+    store(plane, wide.even);
+    store(plane + kGroupDepth, wide.odd);
+    if constexpr (kWinograd) totals += multiply_pairs(wide.even, wide.odd);
+    return totals +
+           multiply_pairs(add_shorts(wide.even, wide.odd), splat(Format::kOffset * kTwoOnes));
+  }
+
+  QKERN_INLINE static int32_t start(I32 totals) noexcept { return -sum_lanes(totals); }
+
+  QKERN_INLINE static EvenOdd weights(I32 words, size_t /*quad*/) noexcept {
+    return {words & splat(0x00ff00ff), lanes(_mm256_srli_epi16(raw(words), 8))};
+  }
+
+  QKERN_INLINE static EvenOdd activations(const int8_t* quad) noexcept {
+    return {load_quad(quad), load_quad(quad + kGroupDepth)};
+  }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
+    if constexpr (kWinograd) {
+      return settle(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
+    } else {
+      return settle(settle(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
+    }
+  }
+
+  QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return left + right; }
+  QKERN_INLINE static I32 widen(I32 sums) noexcept { return sums; }
+};
+
+struct RowDot {
+  static constexpr size_t kStep = 16;
+  static constexpr int32_t kBias = 0;
+
+  QKERN_INLINE static I32 activations(const int8_t* bytes) noexcept {
+    return lanes(_mm256_cvtepi8_epi16(load_as<__m128i>(bytes)));
+  }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, const int8_t* b, I32 a) noexcept {
+    return sums + multiply_pairs(activations(b), a);
+  }
+};

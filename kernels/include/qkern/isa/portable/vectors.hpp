@@ -1,0 +1,156 @@
+// The portable tier's vectors: xsimd's, at the width that the compiler's flags allow.
+// Only what xsimd 8 and 14 spell alike is used.
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "qkern/isa/shared/prerequisites.hpp"
+
+namespace qkern::detail::inline QKERN_FLAGS::portable {
+
+using F32 = xsimd::batch<float>;
+using I32 = xsimd::batch<int32_t>;
+using F64 = xsimd::batch<double>;
+inline constexpr size_t kLanes = F32::size;
+
+using xsimd::max;
+using xsimd::min;
+
+inline F32 splat(float value) noexcept {
+  return F32(value);
+}
+inline F64 splat(double value) noexcept {
+  return F64(value);
+}
+inline I32 splat(int32_t value) noexcept {
+  return I32(value);
+}
+
+template <class To, class From>
+To as(From value) noexcept {
+  return __builtin_bit_cast(typename To::register_type, value.data);
+}
+
+template <class Vector>
+Vector load_as(const void* from) noexcept {
+  typename Vector::register_type value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+inline F32 load(const float* from) noexcept {
+  return load_as<F32>(from);
+}
+inline I32 load(const int32_t* from) noexcept {
+  return load_as<I32>(from);
+}
+inline I32 load(const std::byte* from) noexcept {
+  return load_as<I32>(from);
+}
+
+template <class Vector>
+void store(void* to, Vector value) noexcept {
+  std::memcpy(to, &value.data, sizeof value.data);
+}
+
+template <class Vector>
+Vector settle(Vector value) noexcept {
+  QKERN_SETTLE(value.data);
+  return value;
+}
+
+inline I32 as_bits(F32 values) noexcept {
+  return as<I32>(values);
+}
+inline F32 as_floats(I32 bits) noexcept {
+  return as<F32>(bits);
+}
+inline F32 to_floats(I32 values) noexcept {
+  return xsimd::batch_cast<float>(values);
+}
+inline I32 truncate(F32 values) noexcept {
+  return xsimd::batch_cast<int32_t>(values);
+}
+inline F32 multiply_add(F32 a, F32 b, F32 c) noexcept {
+  return xsimd::fma(a, b, c);
+}
+
+template <class T>
+T sum_lanes(xsimd::batch<T> values) noexcept {
+  T lanes[kLanes];
+  store(lanes, values);
+  for (size_t half = kLanes / 2; half != 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+  }
+  return lanes[0];
+}
+
+inline int32_t max_lane(I32 values) noexcept {
+  int32_t lanes[kLanes];
+  store(lanes, values);
+  return *std::max_element(lanes, lanes + kLanes);
+}
+
+/// A vector whose lane i is `lane(i)`.
+template <class Vector, class Lane>
+Vector gather(const Lane& lane) noexcept {
+  typename Vector::value_type lanes[Vector::size];
+  QKERN_UNROLL
+  for (size_t i = 0; i < Vector::size; ++i) lanes[i] = lane(i);
+  return load_as<Vector>(lanes);
+}
+
+inline F32 load_halves(const std::byte* from) noexcept {
+  return gather<F32>(
+      [=](size_t i) { return half_to_float(read_unaligned<uint16_t>(from + 2 * i)); });
+}
+
+inline I32 load_bytes(const void* from) noexcept {
+  return gather<I32>([=](size_t i) { return static_cast<const int8_t*>(from)[i]; });
+}
+
+inline void store_bytes(void* to, I32 first, I32 second) noexcept {
+  int32_t lanes[2 * kLanes];
+  store(lanes, first);
+  store(lanes + kLanes, second);
+  for (size_t i = 0; i < 2 * kLanes; ++i)
+    static_cast<int8_t*>(to)[i] = static_cast<int8_t>(lanes[i]);
+}
+
+inline void load_pairs(const float* from, F32& first, F32& second) noexcept {
+  first = gather<F32>([=](size_t i) { return from[2 * i]; });
+  second = gather<F32>([=](size_t i) { return from[2 * i + 1]; });
+}
+
+inline void store_pairs(float* to, F32 first, F32 second) noexcept {
+  float lanes[2][kLanes];
+  store(lanes[0], first);
+  store(lanes[1], second);
+  QKERN_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) {
+    to[2 * i] = lanes[0][i];
+    to[2 * i + 1] = lanes[1][i];
+  }
+}
+
+template <class T>
+F64 load_doubles(const T* from) noexcept {
+  return gather<F64>([=](size_t i) { return static_cast<double>(from[i]); });
+}
+
+/// Exact up to 2^52, far beyond what the result is clamped to.
+inline F64 round_away(F64 values) noexcept {
+  // Adding and removing 2^52 rounds to a whole number; SSE2 has no instruction for it.
+  const F64 magnitude = xsimd::abs(values);
+  const F64 nearest = settle(settle(magnitude + 0x1p52) - 0x1p52);
+  const F64 rounded = xsimd::select(magnitude - nearest == splat(0.5), nearest + 1.0, nearest);
+  return xsimd::select(values < splat(0.0), -rounded, rounded);
+}
+
+inline void store_int32(int32_t* to, F64 whole_numbers) noexcept {
+  double lanes[F64::size];
+  store(lanes, whole_numbers);
+  for (size_t i = 0; i < F64::size; ++i) to[i] = static_cast<int32_t>(lanes[i]);
+}
+
+}  // namespace qkern::detail::inline QKERN_FLAGS::portable

@@ -1,0 +1,43 @@
+// The intrinsics of the VNNI tiers, in software: SIMDe's, and the few that SIMDe 0.7 lacks, made
+// from the two halves that AVX2 has.
+#pragma once
+
+#include <immintrin.h>
+#include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/fmadd.h>
+#include <simde/x86/avx512/permutex2var.h>
+
+#include <cstdint>
+
+namespace qkern::emulated {
+
+template <class Whole, class Half>
+Whole join(Half low, Half high) {
+  const Half halves[2] = {low, high};
+  return __builtin_bit_cast(Whole, halves);
+}
+
+// The tiers pass a mask of all lanes.
+inline __m512 from_halves(std::uint16_t /*all*/, __m256i halves) {
+  return join<__m512>(_mm256_cvtph_ps(_mm256_castsi256_si128(halves)),
+                      _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1)));
+}
+
+inline __m512i from_bytes(std::uint16_t /*all*/, __m128i bytes) {
+  return join<__m512i>(_mm256_cvtepi8_epi32(bytes), _mm256_cvtepi8_epi32(_mm_srli_si128(bytes, 8)));
+}
+
+inline __m512i truncate(std::uint16_t /*all*/, __m512 values) {
+  struct Halves {
+    __m256 low;
+    __m256 high;
+  };
+  const auto halves = __builtin_bit_cast(Halves, values);
+  return join<__m512i>(_mm256_cvttps_epi32(halves.low), _mm256_cvttps_epi32(halves.high));
+}
+
+}  // namespace qkern::emulated
+
+#define simde_mm512_maskz_cvtph_ps qkern::emulated::from_halves
+#define simde_mm512_maskz_cvtepi8_epi32 qkern::emulated::from_bytes
+#define simde_mm512_maskz_cvttps_epi32 qkern::emulated::truncate
