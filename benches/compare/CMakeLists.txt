@@ -1,0 +1,17 @@
+qkern_require(nlohmann_json CLI11 fmt Boost)
+
+add_library(qkern_compare STATIC
+  alternation.cpp comparison.cpp input_text.cpp output.cpp program.cpp render_html.cpp render_json.cpp
+  render_text.cpp report.cpp revisions.cpp run.cpp run_reader.cpp saved_runs.cpp statistics.cpp)
+qkern_own_target(qkern_compare)
+target_link_libraries(qkern_compare
+  PUBLIC qkern_process fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json Boost::headers)
+
+add_executable(qkern-compare main.cpp)
+qkern_own_target(qkern-compare)
+target_compile_definitions(qkern-compare PRIVATE QKERN_VERSION="${PROJECT_VERSION}")
+# Nothing in main.cpp is hot, and optimizing CLI11 triples its compile time.
+target_compile_options(qkern-compare PRIVATE -O0)
+target_link_libraries(qkern-compare PRIVATE qkern_compare CLI11::CLI11)
+install(TARGETS qkern-compare EXPORT qkernTargets)

@@ -79,10 +79,8 @@ bool resident_requested() {
 }
 
 int serve_resident() {
-  const std::string greeting = std::string(kResidentGreeting) + ' ' +
-                               std::to_string(kResidentVersion) + ' ' +
-                               benchmark::GetBenchmarkFilter();
-  if (fcntl(kSocket, F_SETFD, FD_CLOEXEC) != 0 || !send_line(greeting)) {
+  if (fcntl(kSocket, F_SETFD, FD_CLOEXEC) != 0 ||
+      !send_line(std::string(kResidentGreeting) + ' ' + std::to_string(kResidentVersion))) {
     std::fprintf(stderr, "%s is set, but only qkern-compare should set it\n", kResidentVariable);
     return 2;
   }

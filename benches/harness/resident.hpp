@@ -5,11 +5,12 @@
 // travel over the socket at descriptor 3; the caller sets QKERN_RESIDENT to the newest version
 // that it speaks, and the program names the version that it will use:
 //
-//   program: qkern-resident 1 <the filter that selects its default rows, if any>
+//   program: qkern-resident 1
 //   caller:  run <CPU to pin to, or -1> <regular expression that selects one benchmark>
 //   program: <"serial" or "threaded"> <Google Benchmark's JSON report, on one line>
 //
-// Any other request gets "unknown". The program exits when the socket closes.
+// Any other request gets "unknown". The program exits when the socket closes. With the variable
+// set, --benchmark_list_tests still prints names and exits: those of the rows that it would serve.
 #pragma once
 
 namespace qkern::bench {

@@ -1,0 +1,100 @@
+// What every mode produces: matched rows, their verdicts, and a summary.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compare/run.hpp"
+#include "compare/statistics.hpp"
+
+namespace qkern::compare {
+
+// Worst first, which is the order of the reports.
+enum class Verdict { failed, slower, inconclusive, removed, added, same, faster };
+inline constexpr std::array<std::string_view, 7> kVerdictNames{
+    "failed", "slower", "inconclusive", "removed", "added", "same", "faster"};
+
+inline std::string_view name_of(Verdict verdict) {
+  return kVerdictNames[static_cast<std::size_t>(verdict)];
+}
+
+// New time over old. The bounds are 0 and infinity when there were too few samples.
+struct Ratio {
+  double value = 1;
+  double low = 1;
+  double high = 1;
+};
+
+Ratio ratio_from_log(Estimate log_ratio);
+
+// `threshold` is a fraction. Only an interval wholly beyond it, or wholly within it, decides.
+Verdict judge(Ratio ratio, double threshold);
+
+struct ComparedRow {
+  std::string name;
+  std::optional<Row> old_row;
+  std::optional<Row> new_row;
+  Verdict verdict = Verdict::inconclusive;
+  std::optional<Ratio> ratio{};
+  std::optional<double> drift{};  // the reference workload's new time over old
+  std::string note{};
+  bool error_grew = false;
+};
+
+// Settles what needs no statistics: added, removed, skipped and failed rows, and a grown error.
+// Returns whether both sides have a time, so that the caller still has to judge the row.
+bool settle_unless_timed(ComparedRow& row);
+
+struct Side {
+  std::string label;
+  Context context{};
+};
+
+struct Comparison {
+  Side old_side;
+  Side new_side;
+  std::string method{};
+  double threshold = 0;
+  std::vector<std::string> notes{};
+  std::vector<ComparedRow> rows{};
+};
+
+void sort_worst_first(std::vector<ComparedRow>& rows);
+
+struct Summary {
+  std::array<std::size_t, kVerdictNames.size()> counts{};
+  std::size_t matched = 0;
+  std::size_t errors_grown = 0;
+  std::optional<double> geometric_mean;
+  std::optional<double> detectable_change;  // the least slowdown called slower, in the median row
+
+  std::size_t count(Verdict verdict) const { return counts[static_cast<std::size_t>(verdict)]; }
+  bool passed() const { return count(Verdict::slower) + count(Verdict::failed) == 0; }
+};
+
+Summary summarize(const Comparison& comparison);
+
+struct Match {
+  std::string name;
+  std::optional<std::size_t> old_index;
+  std::optional<std::size_t> new_index;
+};
+
+// Pairs equal names, then those that differ only in run settings such as "/repeats:5". Throws if
+// that is ambiguous or if no name is shared.
+std::vector<Match> match_names(const std::vector<std::string>& old_names,
+                               const std::vector<std::string>& new_names,
+                               const Comparison& comparison);
+
+// Throws if the runs name different CPU models, unless that is allowed; returns it as a note.
+std::vector<std::string> check_cpu_models(const std::vector<Side>& runs, bool allow_different);
+
+// Notes on what else differs between two sets of runs: instruction set, compiler and the like.
+std::vector<std::string> describe_differences(const std::vector<Side>& old_runs,
+                                              const std::vector<Side>& new_runs);
+
+}  // namespace qkern::compare

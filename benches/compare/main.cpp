@@ -1,0 +1,251 @@
+// qkern-compare: did a change make a benchmark slower?
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <sstream>
+
+#include "compare/alternation.hpp"
+#include "compare/output.hpp"
+#include "compare/report.hpp"
+#include "compare/revisions.hpp"
+#include "compare/saved_runs.hpp"
+
+namespace qkern::compare {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kPassed = 0;
+constexpr int kRegressed = 1;
+constexpr int kUnusable = 2;
+
+constexpr const char* kUsage = R"(Tells whether a change made a benchmark slower.
+
+  qkern-compare --commits OLD [NEW]   build two revisions (NEW: the working tree), then measure
+  qkern-compare --binaries OLD NEW    measure two Google Benchmark programs in alternation
+  qkern-compare OLD.json NEW.json     compare saved runs; either side may be a folder of runs
+  qkern-compare RUN.json              report one run
+  qkern-compare FOLDER                plot each benchmark over commits
+)";
+
+struct Arguments {
+  std::vector<std::string> inputs;
+  bool commits = false;
+  bool binaries = false;
+  std::string format;
+  std::string output;
+  std::optional<double> threshold;
+  ProgramOptions program;
+  AlternationOptions alternation;
+  BuildOptions build;
+};
+
+void declare_options(CLI::App& app, Arguments& arguments) {
+  // CLI11's own range checks let NaN through.
+  const auto number = [](bool zero_allowed, const auto& store) {
+    return [=](const CLI::results_t& values) {
+      char* end = nullptr;
+      const double value = std::strtod(values[0].c_str(), &end);
+      store(value);
+      const bool whole = end != values[0].c_str() &&
+                         (*end == '\0' || (zero_allowed && end == std::string_view("%")));
+      return whole && value < 1e9 && (value > 0 || (zero_allowed && value == 0));
+    };
+  };
+  app.set_version_flag("--version", "qkern-compare " QKERN_VERSION);
+  app.footer("Exit status: 0 fine, 1 a row is slower or failed, 2 bad usage or unusable input.");
+  app.add_option("inputs", arguments.inputs, "Files, folders, programs or revisions");
+  CLI::Option* commits = app.add_flag("--commits", arguments.commits, "The inputs are revisions");
+  app.add_flag("--binaries", arguments.binaries, "The inputs are programs")->excludes(commits);
+  app.add_option("--filter", arguments.program.filter,
+                 "Rows to use; qkern-bench measures its core rows by default")
+      ->type_name("REGEX");
+  app.add_option("--threshold",
+                 number(true, [&](double percent) { arguments.threshold = percent / 100; }),
+                 fmt::format("The change that matters (default {:g}; {:g} for saved runs)",
+                             100 * arguments.alternation.threshold, 100 * kSavedThreshold))
+      ->type_name("PERCENT");
+  app.add_option("--format", arguments.format, "Default: by the extension of --output, else text")
+      ->check(CLI::IsMember({"text", "markdown", "json", "html"}));
+  app.add_option("--output", arguments.output, "Write the report here")->type_name("FILE");
+  app.add_flag_callback(
+      "--cpu-time", [&] { arguments.program.time = TimeKind::cpu; },
+      "Compare CPU time instead of real time");
+  app.add_flag("--allow-different-cpus", arguments.alternation.allow_different_cpus,
+               "Compare runs from different CPU models");
+
+  const auto add_seconds = [&](const char* name, process::Seconds& target, const char* help) {
+    app.add_option(name,
+                   number(false, [&target](double value) { target = process::Seconds(value); }),
+                   fmt::format("{} (default {:g})", help, target.count()))
+        ->type_name("SECONDS");
+  };
+  add_seconds("--budget", arguments.alternation.budget, "Stop measuring after this long");
+  add_seconds("--timeout", arguments.program.timeout, "Fail a row if one reading takes longer");
+
+  app.add_option("--target", arguments.build.target, "The CMake target to build and measure")
+      ->capture_default_str()
+      ->needs(commits);
+  app.add_option("--cmake-arg", arguments.build.cmake_arguments,
+                 "Configure both builds with this, as in --cmake-arg=-DX=1; repeatable")
+      ->allow_extra_args(false)
+      ->needs(commits);
+  app.add_option("--cache", arguments.build.cache,
+                 "Keep builds here (default ~/.cache/qkern-compare)")
+      ->type_name("FOLDER")
+      ->needs(commits);
+}
+
+void check_inputs(const Arguments& arguments) {
+  const std::vector<std::string>& inputs = arguments.inputs;
+  if (inputs.size() > 2 || inputs.size() < (arguments.binaries ? 2U : 1U)) {
+    throw InputError(fmt::format("expected {} inputs but got {}\n\n{}",
+                                 arguments.binaries ? "two" : "one or two", inputs.size(), kUsage));
+  }
+  for (const std::string& input : inputs) {
+    if (input.empty()) throw InputError("an input is an empty string");
+    std::error_code absent;
+    if (fs::equivalent(input, arguments.output, absent)) {
+      throw InputError("--output would overwrite the input " + input);
+    }
+  }
+}
+
+std::string format_of(const Arguments& arguments) {
+  if (!arguments.format.empty()) return arguments.format;
+  const fs::path extension = fs::path(arguments.output).extension();
+  if (extension == ".md") return "markdown";
+  if (extension == ".json") return "json";
+  return extension == ".html" ? "html" : "text";
+}
+
+template <typename Result>
+void publish(const Result& result, const Arguments& arguments, const Output& output) {
+  const std::string format = format_of(arguments);
+  output.write(format == "json"       ? render_json(result)
+               : format == "html"     ? render_html(make_report(result))
+               : format == "markdown" ? render_markdown(make_report(result))
+                                      : render_text(make_report(result), output.wants_colour()));
+}
+
+SavedRuns load(const std::string& path, const Arguments& arguments) {
+  SavedRuns saved{path, read_runs(path, arguments.program.time)};
+  const auto selected = make_filter(arguments.program.filter);
+  bool any = false;
+  for (Run& run : saved.runs) {
+    std::error_code absent;
+    if (fs::equivalent(run.source, arguments.output, absent)) {
+      throw InputError("--output would overwrite the input " + run.source);
+    }
+    std::erase_if(run.rows, [&](const Row& row) { return !selected(row.name); });
+    any |= !run.rows.empty();
+  }
+  if (!any)
+    throw InputError(path, "no benchmark matches --filter '" + arguments.program.filter + "'");
+  return saved;
+}
+
+Comparison measure(const std::string& old_path, const std::string& new_path,
+                   const Arguments& arguments, AlternationOptions options) {
+  Program old_program(old_path, arguments.program);
+  Program new_program(new_path, arguments.program);
+  if (old_program.is_resident() != new_program.is_resident()) {
+    old_program.forgo_residence();
+    new_program.forgo_residence();
+  }
+  ProgressLine line;
+  options.threshold = arguments.threshold.value_or(options.threshold);
+  options.on_progress = [&](const Progress& progress) { line.show(progress); };
+  return compare_alternating(old_program, new_program, options);
+}
+
+Comparison compare(const Arguments& arguments) {
+  const std::vector<std::string>& inputs = arguments.inputs;
+  AlternationOptions options = arguments.alternation;
+  if (!arguments.commits && !arguments.binaries) {
+    const SavedRuns old_runs = load(inputs[0], arguments);
+    return compare_saved(old_runs, load(inputs[1], arguments),
+                         arguments.threshold.value_or(kSavedThreshold),
+                         options.allow_different_cpus);
+  }
+  process::catch_interrupts();
+  if (arguments.binaries) {
+    options.old_label = inputs[0];
+    options.new_label = inputs[1];
+    return measure(inputs[0], inputs[1], arguments, options);
+  }
+  BuildOptions build = arguments.build;
+  build.filter = arguments.program.filter;
+  build.on_step = [](const std::string& step) { fmt::print(stderr, "{}\n", printable(step)); };
+  Builder builder(build);
+  const Revision old_revision = builder.resolve(inputs[0]);
+  const Revision new_revision = builder.resolve(inputs.size() > 1 ? inputs[1] : "");
+  options.old_label = old_revision.label;
+  options.new_label = new_revision.label;
+  const fs::path old_program = builder.build(old_revision);
+  return measure(old_program, builder.build(new_revision), arguments, options);
+}
+
+// Without a second input there is nothing to compare with, so only a failed row fails.
+int report_saved(const Arguments& arguments, const Output& output) {
+  const SavedRuns saved = load(arguments.inputs[0], arguments);
+  bool failed = false;
+  if (fs::is_directory(saved.label)) {
+    const History history = make_history(saved, arguments.alternation.allow_different_cpus);
+    publish(history, arguments, output);
+    for (const History::Benchmark& benchmark : history.benchmarks) {
+      const std::optional<Row>& last = benchmark.rows.back();
+      failed |= last && last->state == Row::State::failed;
+    }
+  } else {
+    publish(saved.runs[0], arguments, output);
+    for (const Row& row : saved.runs[0].rows) failed |= row.state == Row::State::failed;
+  }
+  return failed ? kRegressed : kPassed;
+}
+
+int run(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app(kUsage, "qkern-compare");
+  declare_options(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kPassed : kUnusable;
+  }
+  check_inputs(arguments);
+  make_filter(arguments.program.filter);  // a bad one should not cost two builds
+  const Output output(arguments.output);
+  if (arguments.inputs.size() == 1 && !arguments.commits) return report_saved(arguments, output);
+
+  const Comparison comparison = compare(arguments);
+  publish(comparison, arguments, output);
+  return summarize(comparison).passed() ? kPassed : kRegressed;
+}
+
+void print_error(const char* message) {
+  std::istringstream lines(std::string("qkern-compare: ") + message);
+  for (std::string line; std::getline(lines, line);) {
+    std::replace(line.begin(), line.end(), '\t', ' ');
+    std::fputs((printable(line) + '\n').c_str(), stderr);
+  }
+}
+
+}  // namespace
+}  // namespace qkern::compare
+
+int main(int argc, char** argv) {
+  try {
+    return qkern::compare::run(argc, argv);
+  } catch (const qkern::process::Interrupted& interrupted) {
+    // Everything is cleaned up. Dying of the signal tells a calling script to stop too.
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
+  } catch (const std::exception& error) {
+    qkern::compare::print_error(error.what());
+  }
+  return qkern::compare::kUnusable;
+}

@@ -1,0 +1,69 @@
+// A Google Benchmark program that times one row at a time.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compare/run.hpp"
+#include "process/process.hpp"
+
+namespace qkern::compare {
+
+struct Reading {
+  Row row;
+  bool threaded = false;
+};
+
+// What the alternation needs of each side.
+class Subject {
+ public:
+  static constexpr int kAnyCpu = -1;
+
+  virtual ~Subject() = default;
+  virtual const std::vector<std::string>& names() const = 0;
+  virtual const Context& context() const = 0;  // known after the first reading
+  virtual bool is_resident() const = 0;
+  // A crash or a hang gives a failed row; the next reading starts the program again.
+  virtual Reading measure(const std::string& name, int cpu) = 0;
+  virtual void end_launch() = 0;
+};
+
+struct ProgramOptions {
+  std::string filter{};  // empty: the program's own default
+  process::Seconds timeout{30};
+  TimeKind time = TimeKind::real;
+};
+
+class Program final : public Subject {
+ public:
+  // Lists the program's rows. Throws InputError if it cannot.
+  Program(const std::string& path, ProgramOptions options);
+
+  const std::vector<std::string>& names() const override { return names_; }
+  const Context& context() const override { return context_; }
+  bool is_resident() const override { return resident_; }
+  Reading measure(const std::string& name, int cpu) override;
+  void end_launch() override { child_.reset(); }
+
+  // Launches it for every reading, to treat it exactly like a program that cannot stay resident.
+  void forgo_residence() { resident_ = false; }
+
+ private:
+  process::Command command(const std::string& filter, std::vector<std::string> flags,
+                           bool resident) const;
+  std::vector<std::string> list() const;
+  bool offers_residence() const;
+  std::string ask_resident(const std::string& pattern, int cpu);
+  std::string launch_once(const std::string& pattern) const;
+
+  std::string path_;
+  ProgramOptions options_;
+  process::TemporaryFolder scratch_{"qkern-compare"};
+  std::vector<std::string> names_;
+  Context context_;
+  bool resident_ = false;
+  std::unique_ptr<process::Child> child_;
+};
+
+}  // namespace qkern::compare

@@ -1,0 +1,127 @@
+#include "compare/run.hpp"
+
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+
+#include "compare/input_text.hpp"
+#include "compare/statistics.hpp"
+
+namespace qkern::compare {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool looks_like_a_run(const fs::directory_entry& entry) {
+  std::string extension = entry.path().extension();
+  std::transform(extension.begin(), extension.end(), extension.begin(),
+                 [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const bool hidden = entry.path().filename().string().starts_with('.');
+  return !hidden && !entry.is_directory() && (extension == ".json" || extension == ".jsonl");
+}
+
+class Regex {
+ public:
+  explicit Regex(const std::string& pattern) {
+    if (const int code = regcomp(&compiled_, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
+      std::array<char, 200> cause{};
+      regerror(code, &compiled_, cause.data(), cause.size());
+      throw InputError("--filter '" + pattern + "'", cause.data());
+    }
+  }
+  Regex(const Regex&) = delete;
+  Regex& operator=(const Regex&) = delete;
+  ~Regex() { regfree(&compiled_); }
+
+  bool found_in(const std::string& text) const {
+    return regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
+  }
+
+ private:
+  regex_t compiled_{};
+};
+
+}  // namespace
+
+std::vector<Run> read_runs(const fs::path& path, TimeKind time) {
+  std::vector<fs::path> files;
+  if (fs::is_directory(path)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+      if (looks_like_a_run(entry)) files.push_back(entry.path());
+    }
+    if (files.empty()) throw InputError(path, "the folder has no .json or .jsonl file");
+    std::sort(files.begin(), files.end());
+  } else {
+    files.push_back(path);
+  }
+  std::vector<Run> runs;
+  runs.reserve(files.size());
+  for (const fs::path& file : files) runs.push_back(parse_run(read_file(file), file, time));
+  return runs;
+}
+
+std::function<bool(const std::string&)> make_filter(const std::string& pattern) {
+  const bool negated = pattern.starts_with('-');
+  const auto regex = std::make_shared<Regex>(pattern == "all" ? "" : pattern.substr(negated));
+  return [=](const std::string& name) { return regex->found_in(name) != negated; };
+}
+
+std::vector<Series> group_by_name(const std::vector<Run>& runs) {
+  std::vector<Series> all;
+  std::unordered_map<std::string_view, std::size_t> positions;
+  for (const Run& run : runs) {
+    for (const Row& row : run.rows) {
+      const auto [position, is_new] = positions.try_emplace(row.name, all.size());
+      if (is_new) all.push_back({row.name, {}});
+      all[position->second].rows.push_back(&row);
+    }
+  }
+  return all;
+}
+
+Row merge(const std::vector<const Row*>& rows) {
+  std::vector<const Row*> measured;
+  std::vector<double> times;
+  for (const Row* row : rows) {
+    if (row->state == Row::State::failed) return *row;
+    if (!row->measured()) continue;
+    measured.push_back(row);
+    times.push_back(row->time_ns);
+  }
+  if (measured.empty()) return *rows.front();
+
+  Row merged = *measured.front();
+  if (measured.size() == 1) return merged;
+  merged.time_ns = median(times);
+  merged.spread = standard_deviation(times) / merged.time_ns;
+  merged.samples = times.size();
+  for (const auto counter :
+       {&Row::error, &Row::reference_ns, &Row::items_per_second, &Row::bytes_per_second}) {
+    std::vector<double> values;
+    for (const Row* row : measured) {
+      if (const std::optional<double> value = row->*counter) values.push_back(*value);
+    }
+    if (!values.empty()) merged.*counter = median(values);
+  }
+  std::map<std::string, std::vector<double>> others;
+  for (const Row* row : measured) {
+    for (const auto& [name, value] : row->counters) others[name].push_back(value);
+  }
+  for (const auto& [name, values] : others) merged.counters[name] = median(values);
+  return merged;
+}
+
+std::string unfinished_note(const Run& run) {
+  return run.source + " is from a run that did not finish, so rows may be missing.";
+}
+
+std::string value_of(const Context& context, const std::string& key) {
+  const auto found = context.find(key);
+  return found == context.end() ? std::string() : found->second;
+}
+
+}  // namespace qkern::compare

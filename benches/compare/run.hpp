@@ -1,0 +1,76 @@
+// One launch of a benchmark program, whichever file format it came in.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace qkern::compare {
+
+// Bad usage or unusable input: exit status 2.
+struct InputError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+  InputError(const std::string& source, const std::string& cause)
+      : std::runtime_error(source + ": " + cause) {}
+};
+
+enum class TimeKind { real, cpu };
+
+struct Row {
+  enum class State { measured, skipped, failed };
+
+  std::string name;
+  State state = State::measured;
+  std::string message;  // why it was skipped or failed
+  double time_ns = 0;   // the median of the samples
+  double spread = 0;    // their standard deviation over time_ns
+  std::size_t samples = 0;
+  std::optional<double> error;
+  std::optional<double> reference_ns;
+  std::optional<double> items_per_second;
+  std::optional<double> bytes_per_second;
+  std::map<std::string, double> counters;  // any others
+
+  bool measured() const { return state == State::measured; }
+};
+
+using Context = std::map<std::string, std::string>;
+
+struct Run {
+  std::string source;
+  Context context;
+  std::vector<Row> rows;
+  bool finished = true;  // false for the sample records of a killed run
+};
+
+// Google Benchmark's JSON or qkern-bench's sample records. `source` names the text in errors.
+Run parse_run(std::string bytes, const std::string& source, TimeKind time = TimeKind::real);
+
+// A file, or every .json and .jsonl file in a folder, in the order of their names.
+std::vector<Run> read_runs(const std::filesystem::path& path, TimeKind time = TimeKind::real);
+
+// Selects names as --benchmark_filter does: by an extended regular expression, which a leading
+// "-" negates.
+std::function<bool(const std::string&)> make_filter(const std::string& pattern);
+
+// Each benchmark's rows across several runs, which it points into.
+struct Series {
+  std::string name;
+  std::vector<const Row*> rows;
+};
+std::vector<Series> group_by_name(const std::vector<Run>& runs);
+
+// One row for several launches: failed if any failed, else the medians. Its samples are the
+// launches, unless there is only one.
+Row merge(const std::vector<const Row*>& rows);
+
+std::string unfinished_note(const Run& run);
+
+std::string value_of(const Context& context, const std::string& key);  // empty if absent
+
+}  // namespace qkern::compare

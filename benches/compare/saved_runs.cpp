@@ -1,0 +1,199 @@
+#include "compare/saved_runs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+namespace qkern::compare {
+namespace {
+
+// How far a row may move between two launches of one program, as a logarithm. The samples of a
+// launch share its memory layout and its neighbours, so they cannot show this. The smaller figure
+// is for a machine that the reference workload shows to be steady.
+const double kUnseenDrift = std::log(1.25);
+const double kSteadyDrift = std::log(1.15);
+
+std::vector<Side> sides_of(const std::vector<Run>& runs) {
+  std::vector<Side> sides;
+  sides.reserve(runs.size());
+  for (const Run& run : runs) sides.push_back({run.source, run.context});
+  return sides;
+}
+
+std::vector<std::string> names_of(const std::vector<Series>& all) {
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (const Series& series : all) names.push_back(series.name);
+  return names;
+}
+
+std::vector<double> log_times(const Series& series) {
+  std::vector<double> logs;
+  for (const Row* row : series.rows) {
+    if (row->measured()) logs.push_back(std::log(row->time_ns));
+  }
+  return logs;
+}
+
+double standard_error(const Row& row) {
+  return row.spread / std::sqrt(static_cast<double>(std::max<std::size_t>(row.samples, 1)));
+}
+
+// A row whose two sides both have times.
+struct TimedRow {
+  std::size_t position;
+  std::vector<double> old_logs;  // one for each run
+  std::vector<double> new_logs;
+  double ratio;
+  double standard_error;
+};
+
+// `launch_drift` is how far the row may have moved for reasons that nothing here measured.
+Ratio bound_ratio(const TimedRow& row, std::optional<double> drift, double launch_drift,
+                  double alpha) {
+  const double assumed =
+      std::hypot(launch_drift, normal_critical_value(alpha) * row.standard_error);
+  const Estimate observed = difference_of_means(row.old_logs, row.new_logs, alpha);
+  // The t interval of two or three runs is so wide that it would hide a doubling.
+  Ratio ratio =
+      ratio_from_log(observed.margin < assumed ? observed : Estimate{std::log(row.ratio), assumed});
+  // A row may follow the reference workload fully, partly or not at all: cover each case.
+  ratio.low = std::min(row.ratio, ratio.low / std::max(drift.value_or(1), 1.0));
+  ratio.high = std::max(row.ratio, ratio.high / std::min(drift.value_or(1), 1.0));
+  ratio.value = row.ratio;
+  return ratio;
+}
+
+std::string count_runs(const SavedRuns& saved) {
+  return fmt::format("{} saved run{}", saved.runs.size(), saved.runs.size() == 1 ? "" : "s");
+}
+
+void note_unfinished(const SavedRuns& saved, std::vector<std::string>& notes) {
+  for (const Run& run : saved.runs) {
+    if (!run.finished) notes.push_back(unfinished_note(run));
+  }
+}
+
+std::time_t start_time(const Run& run) {
+  const std::string date = value_of(run.context, "date");
+  std::tm parts{};
+  if (strptime(date.c_str(), "%FT%T%z", &parts) == nullptr &&
+      strptime(date.c_str(), "%F %T", &parts) == nullptr) {
+    return 0;
+  }
+  const long zone_offset = parts.tm_gmtoff;  // timegm clears it
+  return timegm(&parts) - zone_offset;
+}
+
+}  // namespace
+
+Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, double threshold,
+                         bool allow_different_cpus) {
+  Comparison result{.old_side = {old_runs.label, old_runs.runs.at(0).context},
+                    .new_side = {new_runs.label, new_runs.runs.at(0).context},
+                    .method = count_runs(old_runs) + " against " + count_runs(new_runs),
+                    .threshold = threshold};
+  std::vector<Side> sides = sides_of(old_runs.runs);
+  const std::vector<Side> new_sides = sides_of(new_runs.runs);
+  const std::vector<std::string> differences = describe_differences(sides, new_sides);
+  sides.insert(sides.end(), new_sides.begin(), new_sides.end());
+  result.notes = check_cpu_models(sides, allow_different_cpus);
+  result.notes.insert(result.notes.end(), differences.begin(), differences.end());
+
+  note_unfinished(old_runs, result.notes);
+  note_unfinished(new_runs, result.notes);
+
+  const std::vector<Series> before = group_by_name(old_runs.runs);
+  const std::vector<Series> after = group_by_name(new_runs.runs);
+  std::vector<TimedRow> timed;
+  std::vector<double> log_drifts;
+  for (const Match& match : match_names(names_of(before), names_of(after), result)) {
+    const Series* old_series = match.old_index ? &before[*match.old_index] : nullptr;
+    const Series* new_series = match.new_index ? &after[*match.new_index] : nullptr;
+    const Row old_row = old_series != nullptr ? merge(old_series->rows) : Row{};
+    const Row new_row = new_series != nullptr ? merge(new_series->rows) : Row{};
+    ComparedRow row{match.name, match.old_index ? std::optional(old_row) : std::nullopt,
+                    match.new_index ? std::optional(new_row) : std::nullopt};
+    if (settle_unless_timed(row)) {
+      timed.push_back({result.rows.size(), log_times(*old_series), log_times(*new_series),
+                       new_row.time_ns / old_row.time_ns,
+                       std::hypot(standard_error(old_row), standard_error(new_row))});
+      if (old_row.reference_ns && new_row.reference_ns) {
+        row.drift = *new_row.reference_ns / *old_row.reference_ns;
+        log_drifts.push_back(std::log(*row.drift));
+      }
+    }
+    result.rows.push_back(std::move(row));
+  }
+
+  double seen_drift = kUnseenDrift;
+  if (!log_drifts.empty()) {
+    const double unsteadiness = robust_deviation(log_drifts);
+    seen_drift = std::min(kUnseenDrift, std::hypot(kSteadyDrift, 3 * unsteadiness));
+    result.notes.push_back(fmt::format(
+        "Machine drift: the reference workload moved by {:+.1f}%, give or take {:.1f}% from row to "
+        "row. The intervals allow for it.",
+        100 * std::expm1(median(log_drifts)), 100 * unsteadiness));
+  }
+  const double alpha = kFamilyAlpha / static_cast<double>(timed.size());
+  bool any_inconclusive = false;
+  for (const TimedRow& times : timed) {
+    ComparedRow& row = result.rows[times.position];
+    row.ratio = bound_ratio(times, row.drift, row.drift ? seen_drift : kUnseenDrift, alpha);
+    row.verdict = judge(*row.ratio, threshold);
+    any_inconclusive |= row.verdict == Verdict::inconclusive;
+  }
+  if (any_inconclusive) {
+    result.notes.emplace_back(
+        "Saved runs cannot tell a small change from the drift between launches. To settle the "
+        "inconclusive rows, use --commits or --binaries, or give several runs a side.");
+  }
+  sort_worst_first(result.rows);
+  return result;
+}
+
+History make_history(const SavedRuns& saved, bool allow_different_cpus) {
+  History history{.label = saved.label,
+                  .notes = check_cpu_models(sides_of(saved.runs), allow_different_cpus)};
+  note_unfinished(saved, history.notes);
+  std::multimap<std::time_t, const Run*> by_date;
+  for (const Run& run : saved.runs) by_date.emplace(start_time(run), &run);
+
+  std::vector<std::vector<Run>> runs_of_commit;
+  for (const auto& [date, run] : by_date) {
+    std::string commit = value_of(run->context, "commit");
+    if (commit.empty() || commit == "unknown") commit = std::filesystem::path(run->source).stem();
+    const auto position =
+        static_cast<std::size_t>(std::find(history.commits.begin(), history.commits.end(), commit) -
+                                 history.commits.begin());
+    if (position == history.commits.size()) {
+      history.commits.push_back(commit);
+      runs_of_commit.emplace_back();
+    }
+    runs_of_commit[position].push_back(*run);
+  }
+
+  std::unordered_map<std::string, std::size_t> positions;
+  for (std::size_t commit = 0; commit < runs_of_commit.size(); ++commit) {
+    for (const Series& series : group_by_name(runs_of_commit[commit])) {
+      const auto [position, is_new] = positions.try_emplace(series.name, history.benchmarks.size());
+      if (is_new) history.benchmarks.push_back({series.name, {}});
+      std::vector<std::optional<Row>>& rows = history.benchmarks[position->second].rows;
+      rows.resize(runs_of_commit.size());
+      rows[commit] = merge(series.rows);
+    }
+    if (commit == 0) continue;
+    for (const std::string& note : describe_differences(sides_of(runs_of_commit[commit - 1]),
+                                                        sides_of(runs_of_commit[commit]))) {
+      history.notes.push_back(fmt::format("At {}: {}", history.commits[commit], note));
+    }
+  }
+  return history;
+}
+
+}  // namespace qkern::compare
