@@ -1,0 +1,28 @@
+qkern_require(benchmark CLI11 fmt nlohmann_json)
+
+# Everything that a Google Benchmark suite gets by linking it. It knows nothing of the kernels, and
+# its other libraries are compiled in, so an installed copy needs Google Benchmark alone.
+add_library(qkern_bench_main STATIC
+  catalog.cpp command_line.cpp group.cpp host.cpp json_output.cpp main.cpp perf_counters.cpp
+  program.cpp recorder.cpp reference_workload.cpp resident.cpp result_file.cpp runner.cpp
+  table.cpp)
+add_library(qkern::bench_main ALIAS qkern_bench_main)
+qkern_own_target(qkern_bench_main)
+set_target_properties(qkern_bench_main PROPERTIES
+  EXPORT_NAME bench_main POSITION_INDEPENDENT_CODE ON)
+target_include_directories(qkern_bench_main PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/benches>)
+target_link_libraries(qkern_bench_main
+  PUBLIC benchmark::benchmark
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:fmt::fmt-header-only>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Without this, an edit elsewhere moves a loop across a cache line and changes its time.
+target_compile_options(qkern_bench_main PUBLIC
+  "$<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64;-falign-loops=64>")
+install(TARGETS qkern_bench_main EXPORT qkernTargets)
+
+# What qkern's own groups share: inputs, checks, ceilings and floors.
+add_library(qkern_bench_support STATIC
+  data.cpp probes.cpp roofline.cpp shapes.cpp stress.cpp verify.cpp)
+qkern_own_target(qkern_bench_support)
+target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern fmt::fmt)

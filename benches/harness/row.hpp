@@ -83,6 +83,8 @@ struct Row {
   /// Memory that the workload holds, where that is more than work.bytes. Workloads are dropped
   /// when their row is done, or least recently used first when rows alternate and memory is short.
   std::size_t held_bytes = 0;
+  /// Rows with the same key are timed in alternation, so that the machine's drift hits all alike.
+  std::string contest{};
   /// Builds the inputs and checks the result, on the row's first use. An exception from here or
   /// from the loop makes an error row with its message and no time.
   std::function<Workload()> prepare{};

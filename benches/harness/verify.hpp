@@ -59,7 +59,7 @@ inline constexpr Accuracy kF32Accuracy{};
 inline constexpr Accuracy kRowInt8Accuracy{Activations::int8, 0.01};
 inline constexpr Accuracy kBlockInt8Accuracy{Activations::int8, 0.006};
 
-/// Relative L2 error against double precision, on up to 64 rows by 256 columns. Never throws
+/// Relative L2 error against double precision, sampled as for check_int8_product. Never throws
 /// WrongResult, so it suits code that promises no accuracy.
 double float_product_error(const FloatProduct& product, std::span<const float> out);
 

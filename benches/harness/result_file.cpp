@@ -1,0 +1,117 @@
+#include "harness/result_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "harness/group.hpp"
+
+namespace qkern::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::error_code last_error() {
+  return {errno, std::generic_category()};
+}
+
+[[noreturn]] void cannot_write(const fs::path& path, std::error_code cause = last_error()) {
+  throw UsageError("cannot write '" + path.string() + "': " + cause.message());
+}
+
+void write_whole(const fs::path& file, const std::string& contents, const fs::path& shown) {
+  std::ofstream stream(file, std::ios::binary);
+  stream << contents;
+  stream.close();
+  if (!stream) cannot_write(shown);
+}
+
+// A complete copy of the contents beside their destination, removed unless it is moved there.
+class Draft {
+ public:
+  Draft(const fs::path& destination, const std::string& contents)
+      : path_(destination.parent_path() / (".draft-" + std::to_string(getpid()))) {
+    try {
+      write_whole(path_, contents, destination);
+    } catch (const UsageError&) {
+      unlink(path_.c_str());
+      throw;
+    }
+  }
+  ~Draft() { unlink(path_.c_str()); }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  void move_to(const fs::path& destination) const {
+    std::error_code error;
+    const fs::file_status earlier = fs::status(destination, error);
+    if (fs::exists(earlier)) fs::permissions(path_, earlier.permissions(), error);
+    fs::rename(path_, destination, error);
+    if (error) cannot_write(destination, error);
+  }
+
+ private:
+  fs::path path_;
+};
+
+// A device or a pipe, such as /dev/stdout, is written to and never renamed over.
+bool is_stream(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_other(path, absent);
+}
+
+fs::path through_links(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_symlink(path, absent) && fs::exists(path, absent) ? fs::canonical(path) : path;
+}
+
+}  // namespace
+
+void require_replaceable(const fs::path& path) {
+  std::error_code absent;
+  if (fs::is_directory(path, absent)) {
+    cannot_write(path, std::make_error_code(std::errc::is_a_directory));
+  }
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) cannot_write(path);
+  if (!is_stream(path)) Draft(through_links(path), "");
+}
+
+void replace_file(const fs::path& path, const std::string& contents) {
+  if (is_stream(path)) return write_whole(path, contents, path);
+  const fs::path target = through_links(path);
+  Draft(target, contents).move_to(target);
+}
+
+fs::path path_for_failed_run(const fs::path& path) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent) || fs::is_empty(path, absent)) return path;
+  return fs::path(path).replace_extension(".failed" + path.extension().string());
+}
+
+void require_writable_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) cannot_write(folder, error);
+  Draft(folder / "", "");
+}
+
+fs::path save_under_new_name(const fs::path& folder, const std::string& stem,
+                             const std::string& contents) {
+  const Draft draft(folder / "", contents);
+  for (int number = 1;; ++number) {
+    fs::path path = folder / (stem + (number == 1 ? "" : '-' + std::to_string(number)) + ".json");
+    // O_EXCL claims the name, even against another run that finishes at this moment.
+    const int claim = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (claim >= 0) {
+      close(claim);
+      draft.move_to(path);
+      return path;
+    }
+    if (errno != EEXIST) cannot_write(path);
+  }
+}
+
+}  // namespace qkern::bench

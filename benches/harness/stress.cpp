@@ -1,0 +1,158 @@
+#include "harness/stress.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include <qkern/arena.hpp>
+#include <qkern/threads.hpp>
+
+#include "harness/host.hpp"
+#include "harness/probes.hpp"
+#include "harness/quantile.hpp"
+
+namespace qkern::bench {
+namespace {
+
+constexpr std::uint64_t kRoundsPerStep = 20'000;
+constexpr std::size_t kBytesPerStep = std::size_t{4} << 20;
+constexpr std::chrono::milliseconds kMeasuringTime{15};
+constexpr std::size_t kFewestSteps = 32;
+
+// The best step is the ceiling, unless it can be a fluke: a thread that briefly had a shared core
+// or bus to itself, or a stretch of a large buffer that was still in a cache.
+constexpr double kBest = 1.0;
+constexpr double kMedian = 0.5;
+
+std::size_t count_of(Threads threads) {
+  return threads == Threads::one ? 1 : static_cast<std::size_t>(max_threads());
+}
+
+std::size_t last_cache(Threads threads) {
+  return threads == Threads::one ? cache_sizes().last : cache_sizes().all_last;
+}
+
+// The kernels' own threads: any others would compete with them, as they spin while idle.
+void on_each_thread(std::size_t threads, const std::function<void(std::size_t)>& body) {
+  if (threads == 1) return body(0);
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(static_cast <int>(threads)) schedule(static, 1)
+#endif
+  for (std::size_t thread = 0; thread < threads; ++thread) body(thread);
+}
+
+const MultiplyProbe& probe_of(Multiplier multiplier, Isa isa) {
+  const Probes& probes = probes_for(isa);
+  if (multiplier == Multiplier::f32) return probes.f32;
+  return multiplier == Multiplier::int8 ? probes.int8 : probes.int4;
+}
+
+// One thread reads `passes` times `slice` bytes a step, moving on through `slices` of them.
+struct ReadPlan {
+  ReadPlan(std::size_t footprint, Threads threads) {
+    const std::size_t share = footprint / count_of(threads);
+    slice = std::clamp(share - share % ReadProbe::kStride, ReadProbe::kStride, kBytesPerStep);
+    slices = std::max<std::size_t>(share / slice, 1);
+    passes = kBytesPerStep / slice;
+  }
+
+  std::size_t slice;
+  std::size_t slices;
+  std::size_t passes;
+};
+
+// In an arena for its huge pages, which packed weights have too.
+struct ReadBuffer {
+  explicit ReadBuffer(std::size_t bytes)
+      : arena(bytes), data(arena.alloc<std::byte>(bytes).value()) {
+    std::ranges::fill(data, std::byte{0x5A});
+  }
+
+  WeightArena arena;
+  std::span<std::byte> data;
+  std::size_t next_slice = 0;
+};
+
+}  // namespace
+
+Level level_holding(std::size_t footprint, Threads threads) {
+  if (footprint <= cache_sizes().l1 * count_of(threads)) return Level::l1;
+  if (footprint <= cache_sizes().l2 * count_of(threads)) return Level::l2;
+  return footprint <= last_cache(threads) ? Level::l3 : Level::memory;
+}
+
+std::size_t footprint_within(Level level, Threads threads) {
+  const std::size_t l2 = cache_sizes().l2 * count_of(threads);
+  if (level == Level::l1) return cache_sizes().l1 * count_of(threads) / 2;
+  if (level == Level::l2) return l2 / 2;
+  if (level == Level::l3) return std::min(4 * l2, std::midpoint(l2, last_cache(threads)));
+  return 4 * std::max(l2, last_cache(threads));
+}
+
+std::uint64_t Stress::operations_per_step(Multiplier multiplier, Machine machine) {
+  return probe_of(multiplier, machine.isa).operations_per_round * kRoundsPerStep *
+         count_of(machine.threads);
+}
+
+std::uint64_t Stress::bytes_per_step(std::size_t footprint, Threads threads) {
+  const ReadPlan plan(footprint, threads);
+  return plan.slice * plan.passes * count_of(threads);
+}
+
+Stress Stress::multiply(Multiplier multiplier, Machine machine) {
+  const MultiplyProbe& probe = probe_of(multiplier, machine.isa);
+  Stress stress;
+  stress.instruction_ = probe.instruction;
+  stress.threads_ = count_of(machine.threads);
+  stress.units_per_step_ = operations_per_step(multiplier, machine);
+  stress.quantile_ = stress.threads_ == 1 ? kBest : kMedian;
+  stress.step_ = [run = probe.run](std::size_t /*thread*/) { run(kRoundsPerStep); };
+  return stress;
+}
+
+Stress Stress::read(std::size_t footprint, Machine machine) {
+  const ReadProbe& probe = probes_for(machine.isa).read;
+  const ReadPlan plan(footprint, machine.threads);
+  Stress stress;
+  stress.instruction_ = probe.instruction;
+  stress.threads_ = count_of(machine.threads);
+  stress.units_per_step_ = bytes_per_step(footprint, machine.threads);
+  stress.quantile_ = stress.threads_ == 1 && plan.slices == 1 ? kBest : kMedian;
+
+  // Each thread is the first to touch its buffer, which puts the pages in its own memory node.
+  std::vector<std::shared_ptr<ReadBuffer>> buffers(stress.threads_);
+  on_each_thread(stress.threads_, [&](std::size_t thread) {
+    buffers[thread] = std::make_shared<ReadBuffer>(plan.slice * plan.slices);
+  });
+  stress.step_ = [buffers, plan, run = probe.run](std::size_t thread) {
+    ReadBuffer& buffer = *buffers[thread];
+    const std::byte* slice = &buffer.data[plan.slice * (buffer.next_slice++ % plan.slices)];
+    for (std::size_t pass = 0; pass < plan.passes; ++pass) run(slice, plan.slice);
+  };
+  return stress;
+}
+
+void Stress::step() const {
+  on_each_thread(threads_, step_);
+}
+
+double Stress::peak_rate() const {
+  using std::chrono::steady_clock;
+  std::vector<double> steps_per_second(threads_);
+  on_each_thread(threads_, [&](std::size_t thread) {
+    std::vector<double> rates;
+    const auto end = steady_clock::now() + kMeasuringTime;
+    for (auto start = steady_clock::now(); start < end || rates.size() < kFewestSteps;
+         start = steady_clock::now()) {
+      step_(thread);
+      rates.push_back(1 / Seconds(steady_clock::now() - start).count());
+    }
+    steps_per_second[thread] = quantile(rates, quantile_);
+  });
+  return std::reduce(steps_per_second.begin(), steps_per_second.end()) *
+         static_cast<double>(units_per_step_) / static_cast<double>(threads_);
+}
+
+}  // namespace qkern::bench

@@ -1,0 +1,46 @@
+// Drives a probe on one thread or on all, to find a ceiling or to time it as a row.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "harness/roofline.hpp"
+
+namespace qkern::bench {
+
+enum class Level { l1, l2, l3, memory };
+
+/// The level that holds `footprint` bytes when they are shared out among the threads.
+Level level_holding(std::size_t footprint, Threads threads);
+
+/// A footprint that fits `level` with room to spare and overflows the one before it.
+std::size_t footprint_within(Level level, Threads threads);
+
+class Stress {
+ public:
+  static Stress multiply(Multiplier multiplier, Machine machine);
+  static Stress read(std::size_t footprint, Machine machine);
+
+  /// The operations, or bytes, of one step() over all the threads.
+  static std::uint64_t operations_per_step(Multiplier multiplier, Machine machine);
+  static std::uint64_t bytes_per_step(std::size_t footprint, Threads threads);
+
+  [[nodiscard]] std::string_view instruction() const { return instruction_; }
+
+  /// Runs the probe for some tens of microseconds on each thread.
+  void step() const;
+
+  /// Operations or bytes a second, from steps so short that most escape any interruption.
+  [[nodiscard]] double peak_rate() const;
+
+ private:
+  std::string_view instruction_;
+  std::size_t threads_ = 1;
+  std::uint64_t units_per_step_ = 0;
+  double quantile_ = 1;  // Of each thread's rates.
+  std::function<void(std::size_t thread)> step_;
+};
+
+}  // namespace qkern::bench

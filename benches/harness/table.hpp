@@ -1,0 +1,28 @@
+// The terminal table: one line a row, within 120 columns.
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <map>
+#include <span>
+#include <string>
+
+#include "harness/group.hpp"
+
+namespace qkern::bench {
+
+class Table {
+ public:
+  Table(std::ostream& out, std::span<const Row> rows);
+
+  void print_heading(const std::map<std::string, std::string>& context);
+  void print(const Result& result);
+
+ private:
+  void print_wrapped(std::string_view text);
+
+  std::ostream& out_;
+  std::size_t name_width_ = 4;
+};
+
+}  // namespace qkern::bench
