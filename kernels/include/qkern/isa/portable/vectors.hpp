@@ -48,9 +48,15 @@ inline I32 load(const std::byte* from) noexcept {
   return load_as<I32>(from);
 }
 
-template <class Vector>
-void store(void* to, Vector value) noexcept {
-  std::memcpy(to, &value.data, sizeof value.data);
+// Not templates, so that they win over xsimd::store, which needs an aligned address.
+inline void store(float* to, F32 values) noexcept {
+  values.store_unaligned(to);
+}
+inline void store(int32_t* to, I32 values) noexcept {
+  values.store_unaligned(to);
+}
+inline void store(double* to, F64 values) noexcept {
+  values.store_unaligned(to);
 }
 
 template <class Vector>
