@@ -61,6 +61,12 @@ std::size_t non_finite_length(std::string_view text) {
   return 0;
 }
 
+// Deleting the last result by hand leaves one behind.
+void drop_trailing_comma(std::string& json) {
+  const std::size_t last = json.find_last_not_of(" \t\r\n");
+  if (json[last] == ',') json[last] = ' ';
+}
+
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path) {
@@ -126,6 +132,7 @@ std::string take_json_value(std::string_view& text, const std::string& source) {
       at += length - 1;
       continue;
     }
+    if (c == '}' || c == ']') drop_trailing_comma(json);
     json += c;
     in_string = c == '"';
     if ((c == '{' || c == '[') && ++depth > kMaxNesting) {

@@ -16,8 +16,9 @@ std::string read_file(const std::filesystem::path& path);
 // Decodes UTF-16 and drops a byte-order mark. Bytes that are not UTF-8 are taken as Latin-1.
 std::string to_utf8(std::string bytes);
 
-// Takes the object or array at the front of `text`, with bare NaN and Infinity turned into null
-// and control characters in strings escaped. Throws if it is cut short or nested too deeply.
+// Takes the object or array at the front of `text`, with bare NaN and Infinity turned into null,
+// trailing commas dropped and control characters in strings escaped. Throws if it is cut short or
+// nested too deeply.
 std::string take_json_value(std::string_view& text, const std::string& source);
 
 }  // namespace qkern::compare

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <map>
 #include <unordered_map>
@@ -80,13 +81,13 @@ void note_unfinished(const SavedRuns& saved, std::vector<std::string>& notes) {
 }
 
 std::time_t start_time(const Run& run) {
-  const std::string date = value_of(run.context, "date");
+  std::string date = value_of(run.context, "date");
+  std::replace(date.begin(), date.end(), 'T', ' ');
   std::tm parts{};
-  if (strptime(date.c_str(), "%FT%T%z", &parts) == nullptr &&
-      strptime(date.c_str(), "%F %T", &parts) == nullptr) {
-    return 0;
-  }
-  const long zone_offset = parts.tm_gmtoff;  // timegm clears it
+  const char* zone = strptime(date.c_str(), "%F %T", &parts);
+  if (zone == nullptr) return 0;
+  strptime(zone + std::strspn(zone, ".0123456789"), "%z", &parts);  // none: take it as UTC
+  const long zone_offset = parts.tm_gmtoff;                         // timegm clears it
   return timegm(&parts) - zone_offset;
 }
 
