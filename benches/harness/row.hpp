@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace qkern::bench {
@@ -22,6 +23,7 @@ using Counters = std::map<std::string, double>;
 using Loop = std::function<Seconds(benchmark::State&)>;
 
 /// The usual loop: calls `step` once an iteration. `step` owns its inputs and may be move-only.
+/// Whatever it returns is kept from being optimised away.
 template <class Step>
 Loop repeat(Step step) {
   return [shared = std::make_shared<Step>(std::move(step))](benchmark::State& state) -> Seconds {
@@ -29,7 +31,12 @@ Loop repeat(Step step) {
     benchmark::DoNotOptimize(&once);  // Its buffers escape, so stores to them cannot be dropped.
     const auto start = std::chrono::steady_clock::now();
     for ([[maybe_unused]] auto iteration : state) {
-      once();
+      if constexpr (std::is_void_v<decltype(once())>) {
+        once();
+      } else {
+        auto result = once();
+        benchmark::DoNotOptimize(result);
+      }
       benchmark::ClobberMemory();
     }
     return std::chrono::steady_clock::now() - start;

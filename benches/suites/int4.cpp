@@ -1,0 +1,149 @@
+// The core groups that time int4 packing, quantizing and products with f32 activations.
+#include <fmt/core.h>
+
+#include <qkern/int4.hpp>
+
+#include "harness/group.hpp"
+#include "suites/core_workloads.hpp"
+#include "suites/packed_weights.hpp"
+
+namespace qkern::bench {
+namespace {
+
+void check_every_nibble_pair() {
+  for (std::int8_t first = -8; first <= 7; ++first) {
+    for (std::int8_t second = -8; second <= 7; ++second) {
+      const auto byte = static_cast<std::uint8_t>((first & 0xF) << 4 | (second & 0xF));
+      require(pack_int4(first, second) == byte && unpack_int4(byte) == std::pair(first, second),
+              fmt::format("{} and {} to pack to {:#04x} and back", first, second, byte));
+    }
+  }
+}
+
+Workload pack_single() {
+  check_every_nibble_pair();
+  auto step = [first = std::int8_t{5}, second = std::int8_t{-3}] {
+    return pack_int4(first, second);
+  };
+  return {.loop = repeat(step), .error = 0};
+}
+
+Workload unpack_single() {
+  check_every_nibble_pair();
+  auto step = [packed = pack_int4(5, -3)] { return unpack_int4(packed); };
+  return {.loop = repeat(step), .error = 0};
+}
+
+Workload dequantize(std::size_t count) {
+  Buffer<std::uint8_t> packed(count / 2);
+  Buffer<float> out(count);
+  Buffer<float> expected(count);
+  float scale = 0;
+  for (const Buffer<float>& values : {random_normal(count, 1), line(count)}) {
+    scale = quantize_f32_to_int4(values, packed);
+    dequantize_int4_to_f32(packed, scale, count, out);
+    dequantize_int4_to_f32(packed, scale, count, expected, {.isa = Isa::reference});
+    require_equal(out, expected, "out");
+  }
+  return {.loop = repeat(
+              [=]() mutable { dequantize_int4_to_f32(packed, scale, count, out, kOneThread); }),
+          .error = 0};
+}
+
+void add_packing_rows(Registry& registry) {
+  registry.add(
+      {.name = "int4_pack_unpack/pack_single", .work = {.operations = 2}, .prepare = pack_single});
+  registry.add({.name = "int4_pack_unpack/unpack_single",
+                .work = {.operations = 2},
+                .prepare = unpack_single});
+  for (const std::size_t count : {256U, 1024U, 4096U}) {
+    registry.add(quantize_row(fmt::format("int4_pack_unpack/quantize/{}", count), count,
+                              [](std::span<const float> values, std::span<std::uint8_t> packed) {
+                                return quantize_f32_to_int4(values, packed, kOneThread);
+                              }));
+    registry.add({.name = fmt::format("int4_pack_unpack/dequantize/{}", count),
+                  .work = {.operations = count},
+                  .prepare = [count] { return dequantize(count); }});
+  }
+}
+
+Workload from_f32(std::size_t size) {
+  for (const Buffer<float>& values : {random_normal(size * size, 1), saw(size * size)}) {
+    check_packed(Int4Weights::from_f32(values, size, size, kOneThread), values);
+  }
+  auto step = [size, values = saw(size * size)] {
+    Int4Weights weights = Int4Weights::from_f32(values, size, size, kOneThread);
+    benchmark::DoNotOptimize(&weights);
+  };
+  return {.loop = repeat(std::move(step)), .error = 0};
+}
+
+void add_weights_rows(Registry& registry) {
+  for (const std::size_t size : {256U, 512U, 768U}) {
+    registry.add({.name = fmt::format("int4_weights/from_f32/{0}x{0}", size),
+                  .work = {.bytes = size * size * sizeof(float)},
+                  .prepare = [size] { return from_f32(size); }});
+  }
+}
+
+Workload product(Shape shape) {
+  const auto [m, n, k] = shape;
+  Buffer<float> out(m * n);
+  const auto check = [&out](const Int4Weights& weights, std::span<const float> a) {
+    multiply(weights, a, out, kOneThread);
+    return check_product(weights, a, out, Activations::f32);
+  };
+  const double random_error =
+      check(verified_weights<Int4Weights>(random_normal(n * k, 1), n, k, kOneThread),
+            random_normal(m * k, 2));
+  Int4Weights weights = verified_weights<Int4Weights>(saw(n * k), n, k, kOneThread);
+  Buffer<float> a = unit(m * k);
+  const double error = std::max(random_error, check(weights, a));
+  return {.loop = repeat([weights = std::move(weights), a = std::move(a), out]() mutable {
+            multiply(weights, a, out, kOneThread);
+          }),
+          .error = error};
+}
+
+Row product_row(std::string name, Shape shape) {
+  return {.name = std::move(name),
+          .work = {.operations = shape.operations()},
+          .floor = roofline(product_work<Int4Weights>(shape), Multiplier::f32),
+          .prepare = [shape] { return product(shape); }};
+}
+
+void add_gemv_rows(Registry& registry) {
+  for (const std::size_t size : {256U, 512U, 768U}) {
+    registry.add(product_row(fmt::format("int4_gemv/{}", size), {1, size, size}));
+  }
+}
+
+void add_gemm_rows(Registry& registry) {
+  for (const Shape shape : {Shape{32, 256, 256}, Shape{64, 512, 512}}) {
+    registry.add(product_row("int4_gemm/" + shape.name(), shape));
+  }
+}
+
+void add_memory_rows(Registry& registry) {
+  for (const std::size_t size : {256U, 512U}) {
+    const Shape shape{1, size, size};
+    Row int8 = int8_product_row(fmt::format("int4_vs_int8_memory/int8_gemv/{}", size), shape,
+                                simd_product);
+    Row int4 = product_row(fmt::format("int4_vs_int8_memory/int4_gemv/{}", size), shape);
+    int8.work.bytes = size * size;
+    int4.work.bytes = size * size / 2;
+    registry.add(std::move(int8));
+    registry.add(std::move(int4));
+  }
+}
+
+const Registration kPacking{
+    {.name = "int4_pack_unpack", .core = true, .add_rows = add_packing_rows}};
+const Registration kWeights{{.name = "int4_weights", .core = true, .add_rows = add_weights_rows}};
+const Registration kGemv{{.name = "int4_gemv", .core = true, .add_rows = add_gemv_rows}};
+const Registration kGemm{{.name = "int4_gemm", .core = true, .add_rows = add_gemm_rows}};
+const Registration kMemory{
+    {.name = "int4_vs_int8_memory", .core = true, .add_rows = add_memory_rows}};
+
+}  // namespace
+}  // namespace qkern::bench

@@ -1,0 +1,72 @@
+// model/: every weight format at the shapes of real models, or at the user's own.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "harness/group.hpp"
+#include "suites/decoder_layer.hpp"
+#include "suites/model_rows.hpp"
+
+namespace qkern::bench {
+namespace {
+
+constexpr Machine kAllThreads{.threads = Threads::all};
+constexpr std::array<Variant, 4> kVariants{
+    {{{}, Cache::hot}, {{}, Cache::cold}, {kAllThreads, Cache::hot}, {kAllThreads, Cache::cold}}};
+
+void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape shape) {
+  const bool fits_format = shape.k % kernel.k_multiple == 0;
+  std::vector<std::string> missing;
+  for (const Variant variant : kVariants) {
+    std::string name = fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
+    if (fits_format) {
+      registry.add(kernel.row(std::move(name), shape, variant));
+    } else {
+      missing.push_back(std::move(name));
+    }
+  }
+  if (fits_format) return;
+  registry.unavailable(fmt::format("model/{}/{}", kernel.name, shape.name()),
+                       fmt::format("the format needs K to be a multiple of {}", kernel.k_multiple),
+                       missing);
+}
+
+void add_norm_rows(Registry& registry, std::string_view kernel, Norm norm) {
+  using Size = std::pair<std::size_t, std::size_t>;
+  for (const auto& [rows, width] : {Size{1, 4096}, Size{64, 768}, Size{512, 4096}}) {
+    for (const Variant variant : {Variant{}, Variant{.machine = kAllThreads}}) {
+      registry.add(
+          norm_rows_row(fmt::format("model/{}/{}/{}x{}", kernel, variant.name(), rows, width), norm,
+                        rows, width, variant));
+    }
+  }
+}
+
+void add_rows(Registry& registry) {
+  for (const ProductKernel& kernel : product_kernels()) {
+    for (const Shape shape : model_shapes()) add_product_rows(registry, kernel, shape);
+  }
+  if (!user_shapes().empty()) return;
+  add_norm_rows(registry, "layer_norm", Norm::layer);
+  add_norm_rows(registry, "rms_norm", Norm::rms);
+  add_decoder_layer_rows(registry);
+}
+
+void add_user_shapes(const std::string& list) {
+  for (const Shape shape : parse_shapes(list)) {
+    if (std::ranges::count(user_shapes(), shape) == 0) user_shapes().push_back(shape);
+  }
+}
+
+const Registration kModel{{.name = "model",
+                           .flags = {{.name = "--shapes",
+                                      .value_name = "MxNxK,...",
+                                      .help = "Time these shapes in place of the model shapes",
+                                      .set = add_user_shapes,
+                                      .default_filter = "^model/"}},
+                           .add_rows = add_rows}};
+
+}  // namespace
+}  // namespace qkern::bench
