@@ -37,7 +37,7 @@ TEST_P(Tier, WeightsFitAnArenaOfBytesNeededWhateverItHeld) {
       const size_t needed = Weights::bytes_needed(product.format, n, k);
 
       // Padding that relied on zeroed memory would now hold NaNs.
-      WeightArena arena(2 * needed);
+      WeightArena arena(2 * needed), new_owner(0);
       const span<int8_t> bytes = arena.alloc_i8(arena.capacity()).value();
       std::fill(bytes.begin(), bytes.end(), int8_t{-1});
       arena.reset();
@@ -49,7 +49,7 @@ TEST_P(Tier, WeightsFitAnArenaOfBytesNeededWhateverItHeld) {
       EXPECT_LE(first.memory_bytes(), needed);
       EXPECT_EQ(arena.offset(), 2 * first.memory_bytes());
 
-      const WeightArena moved = std::move(arena);
+      new_owner = std::move(arena);
       const std::vector<float> expected = multiply(on_heap, a, m, product.options(isa()));
       EXPECT_TRUE(same_bits(multiply(first, a, m, product.options(isa())), expected));
       EXPECT_TRUE(same_bits(multiply(second, a, m, product.options(isa())), expected));
