@@ -42,19 +42,26 @@ void float_product(const Panels<Format>& weights, const float* a, float a_scale,
                    Activations activations, float* out) {
   const size_t n = weights.rows;
   const size_t k = weights.cols;
-  auto* w = reinterpret_cast<float*>(thread_scratch<Scratch::product>(2 * k * sizeof(float)));
+  constexpr size_t kBatch = 16;  // rows that share one dequantizing of the weights
+  const size_t scratch_bytes = (1 + std::min(m, kBatch)) * k * sizeof(float);
+  auto* w = reinterpret_cast<float*>(thread_scratch<Scratch::product>(scratch_bytes));
   float* rounded = w + k;
-  for (size_t i = 0; i < m; ++i) {
-    const float* x = a + i * k;
+  for (size_t first = 0; first < m; first += kBatch) {
+    const size_t rows = std::min(kBatch, m - first);
+    const float* x = a + first * k;
     if (activations == Activations::int8) {
-      round_through_int8(x, k, Format::kLargestGroup, rounded);
+      for (size_t i = 0; i < rows; ++i) {
+        round_through_int8(x + i * k, k, Format::kLargestGroup, rounded + i * k);
+      }
       x = rounded;
     }
     for (size_t j = 0; j < n; ++j) {
       dequantize_row(weights, j, w);
-      double sum = 0;
-      for (size_t p = 0; p < k; ++p) sum += static_cast<double>(x[p]) * w[p];
-      out[i * n + j] = static_cast<float>(sum * a_scale);
+      for (size_t i = 0; i < rows; ++i) {
+        double sum = 0;
+        for (size_t p = 0; p < k; ++p) sum += static_cast<double>(x[i * k + p]) * w[p];
+        out[(first + i) * n + j] = static_cast<float>(sum * a_scale);
+      }
     }
   }
 }
