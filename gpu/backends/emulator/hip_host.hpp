@@ -1,0 +1,57 @@
+// The HIP runtime calls that qkern uses, on the CPU. Every call finishes before it returns.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <qkern/gpu/device.hpp>
+
+// A namespace keeps these from clashing with a real HIP runtime in the same program.
+namespace qkern::gpu {
+
+inline constexpr Backend kBackend = Backend::emulator;
+
+enum hipError_t { hipSuccess, hipErrorOutOfMemory, hipErrorInvalidValue, hipErrorLaunchFailure };
+enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
+enum hipDeviceAttribute_t { hipDeviceAttributeClockRate };
+
+using hipStream_t = struct EmulatedStream*;
+using hipEvent_t = struct EmulatedEvent*;
+
+struct hipDeviceProp_t {
+  const char* name;
+  int warpSize;
+  int multiProcessorCount;
+  std::size_t totalGlobalMem;
+  int l2CacheSize;
+};
+
+hipError_t hipGetDeviceCount(int* count);
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
+hipError_t hipDeviceSynchronize();
+hipError_t hipGetLastError();
+const char* hipGetErrorString(hipError_t error);
+
+hipError_t hipMalloc(void** memory, std::size_t bytes);
+hipError_t hipFree(void* memory);
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind,
+                          hipStream_t);
+hipError_t hipMemsetAsync(void* memory, int value, std::size_t bytes, hipStream_t);
+
+hipError_t hipStreamCreate(hipStream_t* stream);
+hipError_t hipStreamDestroy(hipStream_t stream);
+hipError_t hipStreamSynchronize(hipStream_t stream);
+
+hipError_t hipEventCreate(hipEvent_t* event);
+hipError_t hipEventDestroy(hipEvent_t event);
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t);
+hipError_t hipEventSynchronize(hipEvent_t event);
+hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop);
+
+// The emulator stands in for gfx90a at wavefront 64, and for gfx1030 at 32.
+inline std::string architecture_of(const hipDeviceProp_t& properties) {
+  return properties.warpSize == 64 ? "gfx90a" : "gfx1030";
+}
+
+}  // namespace qkern::gpu

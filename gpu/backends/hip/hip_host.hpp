@@ -1,0 +1,20 @@
+// The HIP runtime calls, from ROCm itself. Each back end has a header of this name.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+
+#include <string>
+
+#include <qkern/gpu/device.hpp>
+
+namespace qkern::gpu {
+
+inline constexpr Backend kBackend = Backend::hip;
+
+// gcnArchName goes on to list features, as in "gfx90a:sramecc+:xnack-".
+inline std::string architecture_of(const hipDeviceProp_t& properties) {
+  const std::string name = properties.gcnArchName;
+  return name.substr(0, name.find(':'));
+}
+
+}  // namespace qkern::gpu

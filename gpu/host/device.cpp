@@ -1,0 +1,109 @@
+#include <qkern/gpu/device.hpp>
+
+#include "host/runtime.hpp"
+
+namespace qkern::gpu {
+namespace {
+
+// On CUDA each HIP name is a macro, so spell out the one that was really called.
+std::string name_on_backend(std::string call) {
+  if (kBackend == Backend::cuda && call.starts_with("hip")) call.replace(0, 3, "cuda");
+  return call;
+}
+
+std::string describe(hipError_t status, const char* call) {
+  static_cast<void>(hipGetLastError());  // or the next launch would be blamed for this error
+  return name_on_backend(call) + " failed: " + hipGetErrorString(status);
+}
+
+DeviceInfo query_device() {
+  if (const auto reason = unavailable_reason()) throw Error("qkern::gpu: " + *reason);
+  hipDeviceProp_t properties{};
+  check(hipGetDeviceProperties(&properties, 0), "hipGetDeviceProperties");
+  int clock_khz = 0;
+  check(hipDeviceGetAttribute(&clock_khz, hipDeviceAttributeClockRate, 0), "hipDeviceGetAttribute");
+  const std::string architecture = architecture_of(properties);
+  return {.name = properties.name,
+          .architecture = architecture,
+          .wavefront = static_cast<unsigned>(properties.warpSize),
+          .compute_units = static_cast<unsigned>(properties.multiProcessorCount),
+          .clock_mhz = static_cast<unsigned>(clock_khz / 1000),
+          .memory_bytes = properties.totalGlobalMem,
+          .l2_bytes = static_cast<std::size_t>(properties.l2CacheSize),
+          .matrix_cores = architecture == "gfx908" || architecture == "gfx90a"};
+}
+
+hipStream_t create_stream() {
+  hipStream_t stream{};
+  check(hipStreamCreate(&stream), "hipStreamCreate");
+  return stream;
+}
+
+void destroy_stream(void* stream) {
+  static_cast<void>(hipStreamDestroy(static_cast<hipStream_t>(stream)));
+}
+
+hipEvent_t create_event() {
+  hipEvent_t event{};
+  check(hipEventCreate(&event), "hipEventCreate");
+  return event;
+}
+
+void destroy_event(void* event) {
+  static_cast<void>(hipEventDestroy(static_cast<hipEvent_t>(event)));
+}
+
+}  // namespace
+
+void check(hipError_t status, const char* call) {
+  if (status != hipSuccess) throw Error("qkern::gpu: " + describe(status, call));
+}
+
+Backend backend() {
+  return kBackend;
+}
+
+std::string_view backend_name() {
+  return kBackend == Backend::hip ? "hip" : (kBackend == Backend::cuda ? "cuda" : "emulator");
+}
+
+std::optional<std::string> unavailable_reason() {
+  int count = 0;
+  const hipError_t status = hipGetDeviceCount(&count);
+  if (status != hipSuccess) return "no device: " + describe(status, "hipGetDeviceCount");
+  if (count == 0) return "no device: the runtime found none";
+  return std::nullopt;
+}
+
+const DeviceInfo& device_info() {
+  static const DeviceInfo info = query_device();
+  return info;
+}
+
+void synchronize() {
+  check(hipDeviceSynchronize(), "hipDeviceSynchronize");
+}
+
+Stream::Stream() : handle_(create_stream(), destroy_stream) {}
+
+void Stream::synchronize() const {
+  check(hipStreamSynchronize(stream_of({.stream = this})), "hipStreamSynchronize");
+}
+
+Event::Event() : handle_(create_event(), destroy_event) {}
+
+void Event::record(Launch launch) {
+  check(hipEventRecord(static_cast<hipEvent_t>(handle_.get()), stream_of(launch)),
+        "hipEventRecord");
+}
+
+double Event::seconds_since(const Event& start) const {
+  const auto stop = static_cast<hipEvent_t>(handle_.get());
+  check(hipEventSynchronize(stop), "hipEventSynchronize");
+  float milliseconds = 0;
+  check(hipEventElapsedTime(&milliseconds, static_cast<hipEvent_t>(start.handle_.get()), stop),
+        "hipEventElapsedTime");
+  return milliseconds / 1e3;
+}
+
+}  // namespace qkern::gpu

@@ -1,0 +1,84 @@
+// The matrix-core kernels and the emulator read the same documentation, and could share a mistake
+// about the lane layout. So a device has to get one product of each type right before it is
+// trusted.
+#include <cstdio>
+#include <vector>
+
+#include <qkern/gpu/memory.hpp>
+
+#include "kernels/problems.hpp"
+
+namespace qkern::gpu {
+namespace {
+
+// More than one tile and one step each way, with tails.
+constexpr std::size_t kM = 70;
+constexpr std::size_t kN = 67;
+constexpr std::size_t kK = 80;
+
+// Integers this small multiply and add exactly in fp16 and f32, in any order.
+struct Trial {
+  Trial() {
+    std::uint32_t state = 1;
+    for (auto* matrix : {&a, &b}) {
+      for (std::int8_t& value : *matrix) {
+        state = state * 1664525 + 1013904223;
+        value = static_cast<std::int8_t>(state >> 24);
+      }
+    }
+    for (std::size_t i = 0; i < kM * kN; ++i) {
+      for (std::size_t k = 0; k < kK; ++k) product[i] += a[i / kN * kK + k] * b[i % kN * kK + k];
+    }
+  }
+
+  std::vector<std::int8_t> a = std::vector<std::int8_t>(kM * kK);
+  std::vector<std::int8_t> b = std::vector<std::int8_t>(kN * kK);
+  std::vector<std::int32_t> product = std::vector<std::int32_t>(kM * kN);
+};
+
+bool int8_is_right(const Trial& trial) {
+  const DeviceBuffer a(trial.a);
+  const DeviceBuffer b(trial.b);
+  const DeviceBuffer scales(std::vector<float>(kN, 1));
+  DeviceBuffer<std::int32_t> out(kM * kN);
+  const kernels::Int8Product problem{.a = {a.data(), kM, kK},
+                                     .a_scale = 1,
+                                     .b = {b.data(), kN, kK},
+                                     .b_scales = scales.data(),
+                                     .bias = nullptr,
+                                     .out = out.data()};
+  kernels::run(problem, kernels::Cores::matrix, {});
+  return out.to_host() == trial.product;
+}
+
+bool half_is_right(const Trial& trial) {
+  std::vector<Half> host_a(kM * kK);
+  std::vector<Half> host_b(kK * kN);
+  for (std::size_t i = 0; i < kM * kK; ++i) host_a[i] = to_half(trial.a[i]);
+  for (std::size_t i = 0; i < kK * kN; ++i) host_b[i] = to_half(trial.b[i % kN * kK + i / kN]);
+  const DeviceBuffer a(host_a);
+  const DeviceBuffer b(host_b);
+  DeviceBuffer<float> c(kM * kN);
+  const kernels::HalfProduct problem{{a.data(), kM, kK}, {b.data(), kK, kN}, c.data()};
+  kernels::run(problem, kernels::Cores::matrix, {});
+  return c.to_host() == std::vector<float>(trial.product.begin(), trial.product.end());
+}
+
+bool matrix_cores_pass() {
+  const Trial trial;
+  if (int8_is_right(trial) && half_is_right(trial)) return true;
+  std::fprintf(stderr,
+               "qkern::gpu: warning: the matrix-core kernels failed their self-check on %s (%s); "
+               "using the slower dot-product kernels\n",
+               device_info().name.c_str(), device_info().architecture.c_str());
+  return false;
+}
+
+}  // namespace
+
+bool matrix_cores_in_use() {
+  static const bool in_use = device_info().matrix_cores && matrix_cores_pass();
+  return in_use;
+}
+
+}  // namespace qkern::gpu

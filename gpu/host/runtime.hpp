@@ -1,0 +1,17 @@
+// What everything that calls the HIP runtime shares.
+#pragma once
+
+#include <qkern/gpu/device.hpp>
+
+#include "hip_host.hpp"
+
+namespace qkern::gpu {
+
+// Throws an Error that names `call` unless it succeeded.
+void check(hipError_t status, const char* call);
+
+inline hipStream_t stream_of(Launch launch) {
+  return launch.stream ? static_cast<hipStream_t>(launch.stream->native_handle()) : nullptr;
+}
+
+}  // namespace qkern::gpu

@@ -1,0 +1,87 @@
+// The device, its streams and its events. qkern uses the first device that the runtime shows.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace qkern::gpu {
+
+// A failure of the GPU runtime. The message names the call that failed.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class Backend { hip, cuda, emulator };
+
+// The back end that the library was built for.
+Backend backend();
+std::string_view backend_name();
+
+// A hash of the library's source, compilers, flags and targets.
+std::string_view fingerprint();
+
+struct DeviceInfo {
+  std::string name;
+  std::string architecture;  // "gfx90a", "sm_90"
+  unsigned wavefront = 0;
+  unsigned compute_units = 0;
+  unsigned clock_mhz = 0;
+  std::size_t memory_bytes = 0;
+  std::size_t l2_bytes = 0;
+  bool matrix_cores = false;  // has the MFMA instructions that the kernels use
+};
+
+// Why kernels cannot run here, or nothing if they can.
+std::optional<std::string> unavailable_reason();
+
+// Throws Error if there is no device.
+const DeviceInfo& device_info();
+
+// Whether the int8 and fp16 GEMMs run on matrix cores. The first call checks them against the host
+// on a small product; if that fails, it warns on stderr and the vector kernels take over.
+bool matrix_cores_in_use();
+
+// A queue of device work.
+class Stream {
+ public:
+  Stream();
+
+  // Waits for all queued work, and throws Error if any of it failed.
+  void synchronize() const;
+
+  // The hipStream_t or cudaStream_t.
+  void* native_handle() const { return handle_.get(); }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+// The trailing argument of everything that queues device work.
+struct Launch {
+  const Stream* stream = nullptr;  // null: the default stream
+  bool matrix_cores = true;        // false: the vector kernels, whatever the device has
+};
+
+// Waits for the work on every stream.
+void synchronize();
+
+// A point in a stream, stamped by the device's own clock.
+class Event {
+ public:
+  Event();
+
+  void record(Launch launch = {});
+
+  // Waits until the device has reached this event.
+  double seconds_since(const Event& start) const;
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+}  // namespace qkern::gpu

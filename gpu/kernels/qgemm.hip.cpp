@@ -1,0 +1,87 @@
+// The exact int8 product.
+#include "kernels/narrow_tile.hpp"
+
+namespace qkern::gpu::kernels {
+namespace {
+
+constexpr std::size_t kMaxGemvRows = 4;
+constexpr std::size_t kMaxInt32Depth = 131'071;  // one more product of -128s passes int32
+
+struct Int8Arithmetic {
+  using Sum = int;
+
+  __device__ __forceinline__ static int dot(const Chunk& a, const Chunk& b, int sum) {
+#pragma unroll
+    for (unsigned word = 0; word < 4; ++word) sum = dot4(a[word], b[word], sum);
+    return sum;
+  }
+
+  __device__ __forceinline__ static void mfma(const Chunk& a, const Chunk& b, int (&sums)[4]) {
+#pragma unroll
+    for (unsigned word = 0; word < 4; ++word) mfma_i8(a[word], b[word], sums);
+  }
+};
+
+// round() subtracts from its argument, and fusing the product into that would move the ties.
+__device__ __forceinline__ void store_output(const Int8Product& p, std::size_t row, std::size_t col,
+                                             double dot) {
+  const float scale = unfused_product(p.a_scale, p.b_scales[col]);
+  const double value = round(unfused_product(dot, double{scale})) + (p.bias ? p.bias[col] : 0);
+  p.out[row * p.b.rows + col] =
+      static_cast<std::int32_t>(fmin(fmax(value, double{INT32_MIN}), double{INT32_MAX}));
+}
+
+template <template <class> class Tile>
+__global__ void __launch_bounds__(kThreads) qgemm_tiled(Int8Product p) {
+  using Operand = RowsAlongK<std::int8_t>;
+  multiply_narrow_tiles<Tile<Int8Arithmetic>>(
+      Operand{p.a}, Operand{p.b}, p.b.rows,
+      [&](std::size_t row, std::size_t col, int dot) { store_output(p, row, col, dot); });
+}
+
+// A wavefront for each output, its lanes side by side along k, summing in 64 bits.
+__global__ void __launch_bounds__(kThreads) qgemv(Int8Product p) {
+  constexpr unsigned kLoadsInFlight = 4;
+  const unsigned wave_bytes = wave_size() * kChunkBytes;
+  for (std::size_t col = grid_thread() / wave_size(); col < p.b.rows;
+       col += grid_threads() / wave_size()) {
+    for (std::size_t row = 0; row < p.a.rows; ++row) {
+      long long total = 0;
+      for (std::size_t k = lane_index() * kChunkBytes; k < p.a.cols;
+           k += kLoadsInFlight * wave_bytes) {
+        Chunk weights[kLoadsInFlight];
+#pragma unroll
+        for (unsigned i = 0; i < kLoadsInFlight; ++i) {
+          weights[i] = load_chunk(p.b, col, k + i * wave_bytes);
+        }
+        int sum = 0;
+#pragma unroll
+        for (unsigned i = 0; i < kLoadsInFlight; ++i) {
+          sum = Int8Arithmetic::dot(load_chunk(p.a, row, k + i * wave_bytes), weights[i], sum);
+        }
+        total += sum;
+      }
+      total = wave_reduce(total);
+      if (lane_index() == 0) store_output(p, row, col, static_cast<double>(total));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_tiled(const Int8Product& problem) {
+  return problem.a.rows > kMaxGemvRows && problem.a.cols <= kMaxInt32Depth;
+}
+
+void run(const Int8Product& problem, Cores cores, Launch launch) {
+  const std::size_t tiles = narrow_tile_count(problem.a.rows, problem.b.rows);
+  if (!is_tiled(problem)) {
+    queue("qgemv", qgemv, blocks_for_waves(problem.b.rows), launch, problem);
+  } else if (cores == Cores::matrix) {
+    queue("qgemm_tiled<MatrixCoreTile>", qgemm_tiled<MatrixCoreTile>, tiles, launch, problem);
+  } else {
+    queue("qgemm_tiled<VectorCoreTile>", qgemm_tiled<VectorCoreTile>, tiles, launch, problem);
+  }
+}
+
+}  // namespace qkern::gpu::kernels

@@ -1,0 +1,71 @@
+#include "server/child.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+namespace qkern::gpu::server {
+
+Pipe::Pipe() {
+  if (pipe2(ends_, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+}
+
+Pipe::~Pipe() {
+  close(kRead);
+  close(kWrite);
+}
+
+void Pipe::close(End end) {
+  if (ends_[end] >= 0) ::close(std::exchange(ends_[end], -1));
+}
+
+Child::Child(const std::string& program, const std::string& kernel) {
+  const std::string parent = std::to_string(getpid());
+  const char* const arguments[] = {program.c_str(), kernel.c_str(), parent.c_str(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, requests_[Pipe::kRead], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, replies_[Pipe::kWrite], STDOUT_FILENO);
+  const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr,
+                                const_cast<char* const*>(arguments), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), program);
+
+  requests_.close(Pipe::kRead);
+  replies_.close(Pipe::kWrite);
+  fcntl(requests(), F_SETFL, O_NONBLOCK);
+  fcntl(replies(), F_SETFL, O_NONBLOCK);
+}
+
+Child::~Child() {
+  kill_and_reap();
+}
+
+// Returns the wait status, or -1 if the process is not ours to reap: the program ignores SIGCHLD,
+// or this is a fork of the process that started it.
+int Child::kill_and_reap() {
+  const pid_t pid = std::exchange(pid_, 0);
+  int status = -1;
+  if (pid == 0 || waitpid(pid, &status, WNOHANG) != 0) return status;
+  kill(pid, SIGKILL);
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+std::string Child::stop() {
+  const int status = kill_and_reap();
+  if (status == -1) return "ended";
+  if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
+  return "was killed by signal " + std::to_string(WTERMSIG(status)) + " (" +
+         strsignal(WTERMSIG(status)) + ")";
+}
+
+}  // namespace qkern::gpu::server

@@ -1,0 +1,87 @@
+// qkern-gpu-worker: answers one kernel type's requests, from standard input to standard output.
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "server/handlers.hpp"
+
+namespace qkern::gpu::server {
+namespace {
+
+// An idle worker sees its pipe close, but one stuck in a kernel does not. PR_SET_PDEATHSIG is no
+// help: it fires when the thread that started the worker ends, though the process lives on.
+void exit_with_parent(pid_t parent) {
+  std::thread([parent] {
+    while (getppid() == parent) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
+}
+
+void write_text(int descriptor, FrameKind kind, std::string_view text) {
+  write_frame(descriptor, kind, std::as_bytes(std::span(text)));
+}
+
+void answer(KernelType type, const Frame& request, int replies) {
+  if (request.kind != FrameKind::request) throw BadFrame("garbled frame: expected a request");
+  try {
+    write_frame(replies, FrameKind::result, handle(type, request.payload));
+  } catch (const std::invalid_argument& error) {
+    write_text(replies, FrameKind::bad_argument, error.what());
+  }
+}
+
+int serve(KernelType type) {
+  // GPU runtimes print to standard output, which must not end up among the frames.
+  const int replies = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  try {
+    write_text(replies, FrameKind::hello, fingerprint());
+    for (;;) answer(type, read_frame(STDIN_FILENO), replies);
+  } catch (const PipeClosed&) {
+    return EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    // After a bad frame or a device fault, nothing in this process can be trusted.
+    write_text(replies, FrameKind::failure, error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+int run(std::span<char*> arguments) {
+  if (arguments.size() == 1 && std::string_view(arguments[0]) == "--fingerprint") {
+    std::puts(std::string(fingerprint()).c_str());
+    return EXIT_SUCCESS;
+  }
+  if (arguments.size() == 2) {
+    const auto name =
+        std::find(kKernelNames.begin(), kKernelNames.end(), std::string_view(arguments[0]));
+    const std::string_view number = arguments[1];
+    pid_t parent = 0;
+    std::from_chars(number.data(), number.data() + number.size(), parent);
+    if (name != kKernelNames.end() && parent > 0) {
+      exit_with_parent(parent);
+      return serve(static_cast<KernelType>(name - kKernelNames.begin()));
+    }
+  }
+  std::fputs(
+      "qkern::gpu::KernelServer starts this program.\n"
+      "usage: qkern-gpu-worker KERNEL PARENT_PID\n"
+      "       qkern-gpu-worker --fingerprint\n",
+      stderr);
+  return 2;
+}
+
+}  // namespace
+}  // namespace qkern::gpu::server
+
+int main(int argc, char** argv) {
+  try {
+    return qkern::gpu::server::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "qkern-gpu-worker: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}
