@@ -1,0 +1,59 @@
+if(QKERN_GPU_BACKEND STREQUAL "off")
+  return()
+endif()
+include(CheckCXXSourceCompiles)
+
+# Compiled once, and linked against each build of the library.
+add_library(gpu_kernel_cases OBJECT float_test.cpp quantized_test.cpp runtime_test.cpp)
+qkern_test_target(gpu_kernel_cases)
+target_include_directories(gpu_kernel_cases PRIVATE "${PROJECT_SOURCE_DIR}/gpu/include")
+target_link_libraries(gpu_kernel_cases PRIVATE qkern GTest::gtest)
+
+# Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and with faulty matrix cores.
+function(qkern_add_emulator_tests name library)
+  qkern_add_test(${name} SOURCES $<TARGET_OBJECTS:gpu_kernel_cases> ${ARGN}
+    LIBRARIES ${library} LABELS gpu)
+  add_test(NAME ${name}_wave32 COMMAND ${name} --gtest_brief=1)
+  add_test(NAME ${name}_faulty_mfma COMMAND ${name} --gtest_brief=1 --gtest_filter=MatrixCores*)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT QKERN_EMULATOR_WAVEFRONT=64)
+  set_tests_properties(${name}_wave32 PROPERTIES LABELS gpu ENVIRONMENT QKERN_EMULATOR_WAVEFRONT=32)
+  set_tests_properties(${name}_faulty_mfma PROPERTIES LABELS gpu
+    ENVIRONMENT "QKERN_EMULATOR_WAVEFRONT=64;QKERN_EMULATOR_FAULTY_MFMA=1")
+endfunction()
+
+if(QKERN_GPU_BACKEND STREQUAL "emulator")
+  qkern_add_emulator_tests(gpu_emulator qkern_gpu)
+  qkern_gpu_kernels(gpu_emulator emulator emulator_test.hip.cpp)
+else()
+  qkern_add_test(gpu_device SOURCES $<TARGET_OBJECTS:gpu_kernel_cases> LIBRARIES qkern_gpu LABELS gpu)
+  set_tests_properties(gpu_device PROPERTIES SKIP_REGULAR_EXPRESSION "no device: ")
+endif()
+
+# A second library puts the emulator under AddressSanitizer, unless the whole build has a sanitizer.
+set(CMAKE_REQUIRED_FLAGS -fsanitize=address,alignment)
+check_cxx_source_compiles("int main() {}" QKERN_HAS_ASAN)
+if(QKERN_GPU_HAS_EMULATOR AND QKERN_HAS_ASAN AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  qkern_add_gpu_library(qkern_gpu_asan emulator)
+  target_compile_options(qkern_gpu_asan PRIVATE -fsanitize=address,alignment
+    -fno-sanitize-recover=all -O1 -g1)
+  target_link_options(qkern_gpu_asan INTERFACE -fsanitize=address,alignment)
+  qkern_add_emulator_tests(gpu_emulator_asan qkern_gpu_asan)
+elseif(QKERN_GPU_HAS_EMULATOR AND NOT QKERN_GPU_BACKEND STREQUAL "emulator")
+  qkern_add_gpu_library(qkern_gpu_emulator emulator)
+  qkern_add_emulator_tests(gpu_emulator qkern_gpu_emulator)
+endif()
+
+add_executable(gpu_faulty_worker faulty_worker.cpp)
+qkern_test_target(gpu_faulty_worker)
+qkern_add_test(gpu_server SOURCES server_test.cpp LIBRARIES qkern_gpu LABELS gpu)
+target_link_libraries(gpu_faulty_worker PRIVATE qkern_gpu)
+target_include_directories(gpu_faulty_worker PRIVATE "${PROJECT_SOURCE_DIR}/gpu")
+target_include_directories(gpu_server PRIVATE "${PROJECT_SOURCE_DIR}/gpu")
+target_compile_definitions(gpu_server PRIVATE WORKER="$<TARGET_FILE:qkern-gpu-worker>"
+  FAULTY_WORKER="$<TARGET_FILE:gpu_faulty_worker>")
+add_dependencies(gpu_server qkern-gpu-worker gpu_faulty_worker)
+
+add_test(NAME gpu_fingerprint COMMAND "${CMAKE_COMMAND}"
+  "-DSCRIPT=${PROJECT_SOURCE_DIR}/gpu/cmake/identity.cmake"
+  -P "${CMAKE_CURRENT_SOURCE_DIR}/fingerprint_test.cmake")
+set_tests_properties(gpu_fingerprint PROPERTIES LABELS gpu)

@@ -1,0 +1,57 @@
+// The emulator must show the mistakes that it is there to catch.
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <vector>
+
+#include "kernels/grid.hpp"
+
+namespace qkern::gpu::kernels {
+namespace {
+
+__global__ void reverse(int* values, bool with_barrier) {
+  __shared__ int staged[kThreads];
+  staged[threadIdx.x] = values[threadIdx.x];
+  if (with_barrier) __syncthreads();
+  values[threadIdx.x] = staged[kThreads - 1 - threadIdx.x];
+}
+
+__global__ void shuffle_in_odd_lanes(int* values) {
+  if (threadIdx.x % 2 == 1) values[threadIdx.x] = __shfl_xor(1, 1);
+}
+
+__global__ void count_lanes(int* values) {
+  values[threadIdx.x] = wave_reduce(1);
+}
+
+TEST(Emulator, ShowsAMissingBarrier) {
+  for (const bool with_barrier : {true, false}) {
+    std::vector<int> values(kThreads);
+    std::iota(values.begin(), values.end(), with_barrier ? 0 : 1000);
+    const std::vector<int> reversed(values.rbegin(), values.rend());
+    queue("reverse", reverse, 1, {}, values.data(), with_barrier);
+    EXPECT_EQ(values == reversed, with_barrier);
+  }
+}
+
+TEST(Emulator, FailsALaunchWhoseLanesDivergeAroundAShuffle) {
+  std::vector<int> values(kThreads);
+  try {
+    queue("shuffle_in_odd_lanes", shuffle_in_odd_lanes, 1, {}, values.data());
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("shuffle_in_odd_lanes failed"), std::string::npos);
+  }
+}
+
+TEST(Emulator, HasTheWavefrontThatTheEnvironmentAsksFor) {
+  const char* asked = std::getenv("QKERN_EMULATOR_WAVEFRONT");
+  const int wavefront = asked ? std::stoi(asked) : 64;
+  std::vector<int> values(kThreads);
+  queue("count_lanes", count_lanes, 1, {}, values.data());
+  EXPECT_EQ(values, std::vector<int>(kThreads, wavefront));
+  EXPECT_EQ(device_info().matrix_cores, wavefront == 64);
+}
+
+}  // namespace
+}  // namespace qkern::gpu::kernels

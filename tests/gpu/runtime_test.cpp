@@ -1,0 +1,85 @@
+// Buffers, the arena, streams and errors.
+#include <thread>
+
+#include "fixture.hpp"
+
+namespace qkern::test {
+namespace {
+
+using gpu::DeviceBuffer;
+using Runtime = GpuTest;
+
+TEST_F(Runtime, BuffersCopyAndMove) {
+  const std::vector<float> values = random_.gaussians(100);
+  DeviceBuffer first(values);
+  DeviceBuffer<float> second(100);
+  gpu::copy(first, second.span());
+  const DeviceBuffer<float> moved = std::move(second);
+  EXPECT_EQ(moved.to_host(), values);
+  EXPECT_TRUE(is_refused([&] { gpu::upload(values, first.span().subspan(0, 99)); },
+                         {"upload", "99", "100"}));
+  EXPECT_TRUE(is_refused([&] { gpu::copy(first, first.span()); }, {"to overlaps from"}));
+  EXPECT_TRUE(is_refused([&] { first.span().subspan(60, 41); }, {"subspan", "100"}));
+}
+
+TEST_F(Runtime, AFailedCallIsNamedAndDoesNotSpoilTheNext) {
+  try {
+    const DeviceBuffer<char> petabyte(std::size_t{1} << 50);
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const gpu::Error& error) {
+    EXPECT_NE(std::string(error.what()).find("Malloc of 1125899906842624 bytes failed"),
+              std::string::npos)
+        << error.what();
+  }
+  EXPECT_TRUE(is_refused([] { DeviceBuffer<float>(SIZE_MAX / 2); }, {"overflows"}));
+  DeviceBuffer x(std::vector{-3.0F});
+  gpu::rms_norm_rows(x, DeviceBuffer(std::vector{2.0F}), 0, x);
+  EXPECT_FLOAT_EQ(x.to_host()[0], -2);
+}
+
+TEST_F(Runtime, TheArenaAlignsZeroesAndRefusesWhatDoesNotFit) {
+  gpu::WeightArena arena(200);
+  EXPECT_EQ(arena.capacity(), 256U);
+  const auto bytes = arena.alloc_i8(1).value();
+  const auto floats = arena.alloc_f32(17).value();
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(floats.data()) % 64, 0U);
+  EXPECT_EQ(arena.offset(), 192U);
+  std::vector<float> values(17, 1);
+  gpu::download(floats, values);
+  EXPECT_EQ(values, std::vector<float>(17, 0));
+
+  EXPECT_FALSE(arena.alloc_i32(17));
+  EXPECT_FALSE(arena.alloc_f32(SIZE_MAX));
+  EXPECT_EQ(arena.remaining(), 64U);
+
+  gpu::WeightArena moved = std::move(arena);
+  moved.reset();
+  EXPECT_EQ(moved.alloc_i8(256).value().data(), bytes.data());
+  EXPECT_TRUE(is_refused([] { gpu::WeightArena{SIZE_MAX}; }, {"overflows"}));
+}
+
+TEST_F(Runtime, ThreadsRunOnStreamsOfTheirOwn) {
+  const ProductCase c{9, 40, 50};
+  const std::vector<float> w = random_.gaussians(c.n * c.k);
+  const gpu::MatmulWeights weights(w, c.n, c.k);
+  std::vector<std::jthread> threads;
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    threads.emplace_back([&, seed] {
+      const std::vector<float> x = Random(seed).gaussians(c.m * c.k);
+      const DeviceBuffer input(x);
+      DeviceBuffer<float> y(c.m * c.n);
+      const gpu::Stream stream;
+      gpu::Event start;
+      gpu::Event stop;
+      start.record({&stream});
+      gpu::matmul(weights, input, c.m, {}, y, {&stream});
+      stop.record({&stream});
+      stream.synchronize();
+      EXPECT_GT(stop.seconds_since(start), 0);
+      EXPECT_LE(relative_l2_error(y.to_host({&stream}), double_product(c, x, w)), 1e-5);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace qkern::test
