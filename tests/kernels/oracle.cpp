@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace qkern::test::oracle {
 namespace {
@@ -148,9 +149,8 @@ std::vector<double> product(Shape shape, span<const float> a, float a_scale, spa
   for (size_t j = 0; j < n; ++j) {
     w_row.assign(w.data() + j * k, w.data() + (j + 1) * k);
     for (size_t i = 0; i < m; ++i) {
-      double sum = 0.0;
-      for (size_t p = 0; p < k; ++p) sum += wide_a[i * k + p] * w_row[p];
-      out[i * n + j] = sum * a_scale;
+      out[i * n + j] =
+          a_scale * std::transform_reduce(w_row.begin(), w_row.end(), wide_a.data() + i * k, 0.0);
     }
   }
   return out;

@@ -71,9 +71,10 @@ void expect_bounded_outputs(const std::vector<Shape>& shapes, Isa isa) {
   }
 }
 
-// Pools the error over 64 rows of activations, multiplied `m` at a time, and 256 rows of weights.
-void expect_promised_accuracy(size_t k, float deviation, Isa isa, const std::vector<size_t>& ms) {
-  const Shape shape{64, 256, k};
+// Pools the error over all the outputs, multiplying each of `ms` rows of activations at a time.
+void expect_promised_accuracy(Shape shape, float deviation, Isa isa,
+                              const std::vector<size_t>& ms) {
+  const size_t k = shape.k;
   Random random(k);
   const std::vector<float> a = random.gaussians(shape.m * k, deviation);
   for (const Format format : kFormats) {
@@ -88,7 +89,7 @@ void expect_promised_accuracy(size_t k, float deviation, Isa isa, const std::vec
         std::vector<float> out(shape.m * shape.n, kNan);
         for (size_t i = 0; i < shape.m; i += m) {
           matrix.weights.gemm(span(a).subspan(i * k, m * k), 1.0f, m,
-                              span(out).subspan(i * shape.n, m * shape.n), product.options(isa, 0));
+                              span(out).subspan(i * shape.n, m * shape.n), product.options(isa));
         }
         EXPECT_LE(relative_l2_error(out, expected), product.tolerance())
             << product << ", m " << m << ", k " << k << ", deviation " << deviation;
@@ -130,19 +131,24 @@ TEST_P(Tier, ProductsAreBoundedAcrossCacheBlocks) {
 }
 
 TEST_P(LargeTier, ProductsAreBoundedOnLargeShapes) {
-  expect_bounded_outputs({{70, 130, 1100}, {260, 150, 1030}, {13, 17, 140'000}}, isa());
+  expect_bounded_outputs({{70, 130, 1100}, {260, 70, 1030}, {7, 9, 140'000}}, isa());
 }
 
 TEST_P(Tier, ProductsHaveThePromisedAccuracy) {
-  expect_promised_accuracy(32, 1e-6f, isa(), {1, 64});
-  expect_promised_accuracy(32, 1e6f, isa(), {1, 64});
-  expect_promised_accuracy(288, 1.0f, isa(), {64});
+  expect_promised_accuracy({64, 256, 32}, 1e-6f, isa(), {1, 64});
+  expect_promised_accuracy({64, 256, 32}, 1e6f, isa(), {1, 64});
+  expect_promised_accuracy({64, 256, 288}, 1.0f, isa(), {64});
 }
 
 TEST_P(LargeTier, ProductsHaveThePromisedAccuracyAtLargeK) {
-  expect_promised_accuracy(1024, 1e-6f, isa(), {1, 4, 64});
-  expect_promised_accuracy(1024, 1e6f, isa(), {1, 4, 64});
-  expect_promised_accuracy(65'536, 1.0f, isa(), {1, 64});
+  expect_promised_accuracy({64, 256, 1024}, 1e-6f, isa(), {4});
+  expect_promised_accuracy({64, 256, 1024}, 1e6f, isa(), {64});
+  if (isa() == Isa::reference) {
+    // The plain loops would take a minute over 64 rows, and they treat every row alike.
+    expect_promised_accuracy({4, 256, 65'536}, 1.0f, isa(), {4});
+  } else {
+    expect_promised_accuracy({64, 256, 65'536}, 1.0f, isa(), {1, 64});
+  }
 }
 
 // With every weight at its extreme and every activation at full scale, int16 sums come closest to

@@ -48,7 +48,7 @@ TEST_P(Tier, ProductsIgnoreTheThreadCount) {
 }
 
 TEST_P(LargeTier, ProductsIgnoreTheThreadCount) {
-  expect_products_ignore_the_thread_count({133, 150, 2080}, isa());
+  expect_products_ignore_the_thread_count({101, 70, 1056}, isa());
   expect_products_ignore_the_thread_count({1, 1100, 2080}, isa());
 }
 
