@@ -1,0 +1,31 @@
+qkern_require(fmt CLI11)
+include("${PROJECT_SOURCE_DIR}/third_party/peers.cmake")
+
+add_library(qkern_ratios STATIC chart.cpp names.cpp ratios.cpp tables.cpp)
+qkern_own_target(qkern_ratios)
+target_link_libraries(qkern_ratios PUBLIC qkern_bench_support fmt::fmt)
+
+add_library(qkern_lanes STATIC peer.cpp problem.cpp qkern_lanes.cpp)
+qkern_own_target(qkern_lanes)
+target_link_libraries(qkern_lanes PUBLIC qkern_ratios)
+foreach(peer IN ITEMS onednn onnxruntime xnnpack ggml)
+  set(loader nullptr)
+  if(TARGET qkern_peer_${peer})
+    message(STATUS "versus: found ${peer}")
+    set(loader ${peer}_peer)
+    target_sources(qkern_lanes PRIVATE ${peer}.cpp)
+    target_link_libraries(qkern_lanes PRIVATE qkern_peer_${peer})
+  endif()
+  set_property(SOURCE peer.cpp APPEND PROPERTY COMPILE_DEFINITIONS QKERN_PEER_${peer}=${loader})
+endforeach()
+
+target_sources(qkern-bench PRIVATE versus.cpp)
+target_link_libraries(qkern-bench PRIVATE qkern_lanes)
+set_property(TARGET qkern-bench PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_executable(qkern-versus-report report_main.cpp)
+qkern_own_target(qkern-versus-report)
+# Nothing in it is hot, and CLI11 is slow to optimize.
+target_compile_options(qkern-versus-report PRIVATE -O0)
+target_link_libraries(qkern-versus-report PRIVATE qkern_ratios qkern_compare CLI11::CLI11)
+install(TARGETS qkern-versus-report EXPORT qkernTargets)

@@ -1,0 +1,30 @@
+// A run's standings as text for a terminal, as Markdown and as a chart.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "peers/ratios.hpp"
+
+namespace qkern::bench::versus {
+
+/// Lines that say what was measured on what: the CPU, the instruction set, each peer's version.
+using Notes = std::vector<std::string>;
+
+std::string render_text(std::span<const Standing> standings, const Notes& notes);
+std::string render_markdown(std::span<const Standing> standings, const Notes& notes);
+/// One dot for each single-threaded comparison with a peer. Empty if there is none.
+std::string render_svg(std::span<const Standing> standings, const Notes& notes);
+
+struct Spread {
+  double lowest = 0;
+  double median = 0;
+  double highest = 0;
+};
+Spread spread(const Standing& standing);
+
+/// Text made safe inside XML, HTML or a Markdown table.
+std::string escape_markup(std::string_view text);
+
+}  // namespace qkern::bench::versus
