@@ -1,0 +1,6 @@
+add_library(qkern_scan STATIC recurrence.cpp)
+qkern_own_target(qkern_scan)
+target_link_libraries(qkern_scan PUBLIC qkern_bench_support qkern_symbols)
+
+target_sources(qkern-bench PRIVATE scan.cpp)
+target_link_libraries(qkern-bench PRIVATE qkern_scan)
