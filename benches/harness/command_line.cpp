@@ -40,23 +40,22 @@ std::string variable_of(const std::string& flag) {
 
 // The flags that the harness acts on itself, or checks because Google Benchmark would exit with 0.
 void add_google_flags(CLI::App& app, CommandLine& line) {
-  const auto hide = [](CLI::Option* option) {
+  const auto adopt = [](CLI::Option* option) {
     return option->envname(variable_of(option->get_name()))
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-        ->group("");
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   };
   const auto on_value = [&](const char* name, const std::function<void(const std::string&)>& set) {
-    return hide(app.add_option_function<std::string>(name, set));
+    return adopt(app.add_option_function<std::string>(name, set));
   };
   const auto on_switch = [&](const char* name, const std::function<void(bool)>& set) {
-    hide(app.add_flag_function(name, [set](std::int64_t count) { set(count > 0); }));
+    adopt(app.add_flag_function(name, [set](std::int64_t count) { set(count > 0); }));
   };
   const CLI::IsMember formats({"console", "json", "csv"});
 
-  hide(app.add_option("--benchmark_filter", line.filter));
-  hide(app.add_option("--benchmark_out", line.out));
-  hide(app.add_option("--benchmark_format", line.format))->check(formats);
-  hide(app.add_option("--benchmark_out_format", line.out_format))->check(formats);
+  adopt(app.add_option("--benchmark_filter", line.filter));
+  adopt(app.add_option("--benchmark_out", line.out));
+  adopt(app.add_option("--benchmark_format", line.format))->check(formats);
+  adopt(app.add_option("--benchmark_out_format", line.out_format))->check(formats);
   on_switch("--benchmark_list_tests", [&line](bool on) { line.list = on; });
   on_switch("--benchmark_report_aggregates_only", [&line](bool on) {
     if (on) line.save_samples = line.show_samples = false;
@@ -147,6 +146,9 @@ CommandLine parse_command_line(int argc, char** argv) {
   try {
     app.parse(reversed_arguments(argc, argv));
   } catch (const CLI::CallForHelp&) {
+    for (CLI::Option* option : app.get_options()) {
+      if (option->get_name().starts_with("--benchmark_")) option->group("");  // Listed below.
+    }
     line.command = [help = app.help()] {
       std::cout << help << "Every Google Benchmark flag works too:\n" << std::flush;
       benchmark::PrintDefaultHelp();

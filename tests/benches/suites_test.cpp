@@ -1,0 +1,112 @@
+// qkern-bench itself: its rows' names, its own flags, and that each group verifies and runs.
+#include <qkern/options.hpp>
+
+#include "benches/program_fixture.hpp"
+
+namespace qkern::bench {
+namespace {
+
+using testing::Contains;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::IsSupersetOf;
+
+using Suites = ProgramFixture;
+
+TEST_F(Suites, WithNoFilterTheCoreRowsRunWithin120Columns) {
+  const auto result = run(QKERN_BENCH, {"--benchmark_out=out.json"});
+  ASSERT_TRUE(result.ok()) << result.err;
+  const Json report = Json::parse(read("out.json"));
+  EXPECT_EQ(column_of(report["benchmarks"], "name"), lines_of(read(CORE_NAMES)));
+  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 120) << line;
+  for (const char* key : {"cpu_model", "isa", "compiler", "compiler_flags", "commit", "threads"}) {
+    EXPECT_TRUE(report["context"].contains(key)) << key;
+  }
+
+  const Json& gemm = report["benchmarks"][0];
+  const double nanoseconds = gemm["cpu_time"];
+  EXPECT_NEAR(gemm["items_per_second"].get<double>() * nanoseconds * 1e-9, 2 * 64 * 64 * 64, 1);
+  EXPECT_NEAR(gemm["roofline"], gemm["floor_ns"].get<double>() / nanoseconds, 1e-6);
+}
+
+TEST_F(Suites, ListsEveryGroup) {
+  EXPECT_THAT(lines_of(run(QKERN_BENCH, {"--benchmark_list_tests"}).out),
+              IsSupersetOf({"qgemv/128", "ceiling/read_memory/1t", "isa/int4_a8/portable/8x512x512",
+                            "model/q4_0_a8/mt_cold/512x4096x11008/real_time",
+                            "model/decoder_layer_int4_a8/1t_hot/1x11008x4096"}));
+}
+
+TEST_F(Suites, CeilingsBringTheSpeedTargets) {
+  const auto result = run(QKERN_BENCH, {"--benchmark_filter=^ceiling/|qgemv/512|rms_norm/768"});
+  EXPECT_TRUE(result.ok()) << result.err;
+  EXPECT_THAT(result.out, ContainsRegex("qgemv/512 +ceiling/int8_multiply/1t +[0-9.]+x +0.40x"));
+  EXPECT_THAT(result.out, ContainsRegex("rms_norm/768 +ceiling/rms_norm/plain/768 +[0-9.]+x"));
+}
+
+TEST_F(Suites, EveryFormatRunsTheUsersShapes) {
+  const Json report =
+      report_of(QKERN_BENCH, {"--shapes=3x5x7,1x33x64,3x5x7", "--benchmark_filter=^model/.*hot"});
+  const Strings names = column_of(report["benchmarks"], "name");
+  EXPECT_EQ(names.size(), 2 * (5 + 7));
+  EXPECT_THAT(names, Contains("model/q4_0_a8/mt_hot/1x33x64/real_time"));
+  EXPECT_THAT(report["context"]["unavailable/model/q4_0_a8/3x5x7"], HasSubstr("multiple of 32"));
+  for (const Json& row : report["benchmarks"]) EXPECT_GT(row["roofline"], 0) << row["name"];
+}
+
+TEST_F(Suites, ShapesAloneSelectTheModelGroup) {
+  const auto result = run(QKERN_BENCH, {"--shapes=1x2x32", "--benchmark_list_tests"});
+  EXPECT_EQ(lines_of(result.out).size(), 7 * 4);
+}
+
+TEST_F(Suites, RefusesShapesThatAreMalformedOrTooLarge) {
+  for (const std::string shapes : {"", "8x8", "8x8x8x8", "0x8x8", "-1x8x8", "8x8x8,", "8x8x1e3"}) {
+    expect_refusal(QKERN_BENCH, {"--shapes=" + shapes}, "malformed");
+  }
+  for (const std::string shapes :
+       {"1x9999999x9999999", "4294967296x4294967296x1", "1x1x99999999999999999999999"}) {
+    expect_refusal(QKERN_BENCH, {"--shapes=" + shapes}, "would not fit in memory");
+  }
+}
+
+TEST_F(Suites, ColdRowsNormsAndTheDecoderLayerRun) {
+  const Json report = report_of(
+      QKERN_BENCH, {"--benchmark_filter=^model/(qgemm_i8/1t_cold/1x512x512|.*_norm/1t_hot/64x768|"
+                    "decoder_layer_q4_0_a8/1t_hot/1x4864x896)"});
+  EXPECT_EQ(report["benchmarks"].size(), 4);
+}
+
+TEST_F(Suites, EachTierIsListedAndThenRunOrRefused) {
+  const std::string listing = run(QKERN_BENCH, {"--list-isas", "--isa=portable"}).out;
+  EXPECT_THAT(listing, ContainsRegex("portable +yes +yes +chosen"));
+  for (const Isa isa : all_isas) {
+    const std::string name(isa_name(isa));
+    EXPECT_THAT(listing, HasSubstr(name));
+    if (!isa_supported(isa)) {
+      expect_refusal(QKERN_BENCH, {"--isa=" + name}, "cannot use " + name);
+      continue;
+    }
+    const Json report = report_of(
+        QKERN_BENCH,
+        {"--isa=" + name, "--benchmark_filter=^qgemv/128|^isa/q4_0_a8/" + name + "/8x512"});
+    EXPECT_EQ(report["context"]["isa"], name);
+    EXPECT_EQ(report["benchmarks"].size(), 2);
+  }
+}
+
+TEST_F(Suites, RefusesAnUnknownTier) {
+  expect_refusal(QKERN_BENCH, {"--isa=mmx"}, "unknown instruction set 'mmx'");
+  const auto result = run(QKERN_BENCH, {}, {"QKERN_ISA=mmx"});
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.err, HasSubstr("mmx"));
+}
+
+TEST_F(Suites, HelpNamesTheFlagsOfEveryPart) {
+  const auto result = run(QKERN_BENCH, {"--help"});
+  EXPECT_TRUE(result.ok());
+  for (const char* flag : {"--isa", "--shapes", "--samples", "--benchmark_filter"}) {
+    EXPECT_THAT(result.out, HasSubstr(flag));
+  }
+}
+
+}  // namespace
+}  // namespace qkern::bench
