@@ -42,9 +42,8 @@ struct NibbleDot {
 
   QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
 
-  // Settled, or the compiler regroups the additions and runs out of registers.
   QKERN_INLINE static I32 accumulate(I32 sums, I32 weights, I32 activations) noexcept {
-    return settle(add_shorts(sums, lanes(_mm256_maddubs_epi16(raw(weights), raw(activations)))));
+    return pin(add_shorts(sums, lanes(_mm256_maddubs_epi16(raw(weights), raw(activations)))));
   }
 
   QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return add_shorts(left, right); }
@@ -94,9 +93,9 @@ struct WideningDot {
 
   QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
     if constexpr (kWinograd) {
-      return settle(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
+      return pin(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
     } else {
-      return settle(settle(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
+      return pin(pin(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
     }
   }
 

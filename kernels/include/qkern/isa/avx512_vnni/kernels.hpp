@@ -15,6 +15,7 @@ namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni {
 inline constexpr size_t kFloatTileRows = 6;
 inline constexpr size_t kFloatTilePanels = 4;
 inline constexpr size_t kFloatTileDepth = 96;
+template <class Format>
 inline constexpr size_t kDotTileRows = 6;
 inline constexpr size_t kDotTilePanels = 4;
 inline constexpr size_t kOneRowPanels = 4;
@@ -28,8 +29,8 @@ QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {
 #if defined(QKERN_EMULATED_VNNI_HEADER)
   return lanes(QKERN_VNNI(_mm512_dpbusd_epi32)(raw(sums), raw(weights), raw(values)));
 #else
-  // With the intrinsic, GCC copies every sum to another register and back on each step.
-  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(weights), "v"(values));
+  // With the intrinsic, GCC reorders and copies the sums until they no longer fit the registers.
+  asm volatile("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(weights), "v"(values));
   return sums;
 #endif
 }

@@ -12,8 +12,9 @@ namespace qkern::detail::inline QKERN_FLAGS::avx_vnni {
 
 using namespace avx2;
 
-// Twelve sums, two weight vectors, one broadcast and the nibble mask fill the sixteen registers.
-inline constexpr size_t kDotTileRows = 6;
+// Twelve sums, two weight vectors and a broadcast, of sixteen registers; nibbles also need a mask.
+template <class Format>
+inline constexpr size_t kDotTileRows = Format::kBits == 8 ? 6 : 5;
 inline constexpr size_t kDotTilePanels = 1;
 inline constexpr size_t kOneRowPanels = 2;
 inline constexpr bool kUnsignedWeights = true;
@@ -22,8 +23,8 @@ QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {
 #if defined(QKERN_EMULATED_VNNI_HEADER)
   return lanes(QKERN_VNNI(_mm256_dpbusd_epi32)(raw(sums), raw(weights), raw(values)));
 #else
-  // With the intrinsic, GCC copies every sum to another register and back on each step.
-  asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sums) : "x"(weights), "x"(values));
+  // With the intrinsic, GCC reorders and copies the sums until they no longer fit the registers.
+  asm volatile("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sums) : "x"(weights), "x"(values));
   return sums;
 #endif
 }

@@ -7,6 +7,7 @@
 
 // Some compilers hide these instructions' intrinsics unless -march names them, so they are written
 // in assembly, behind a directive that enables them. The rest is baseline and needs no attribute.
+// They are volatile to keep their order: GCC would hoist the loads and run out of registers.
 #define QKERN_TARGET
 #if defined(__clang__)
 #define QKERN_ENABLE(extension) ".arch armv8.2-a+" extension "\n\t"
@@ -20,6 +21,7 @@ namespace qkern::detail::inline QKERN_FLAGS::neon_dotprod {
 inline constexpr size_t kFloatTileRows = 6;
 inline constexpr size_t kFloatTilePanels = 1;
 inline constexpr size_t kFloatTileDepth = 256;
+template <class Format>
 inline constexpr size_t kDotTileRows = 6;
 inline constexpr size_t kDotTilePanels = 1;
 inline constexpr size_t kOneRowPanels = 1;
@@ -30,9 +32,9 @@ inline constexpr bool kUnsignedWeights = false;
 #include "qkern/isa/shared/vector_kernels.inl"
 
 QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {
-  asm(QKERN_ENABLE("dotprod") "sdot %0.4s, %1.16b, %2.16b"
-      : "+w"(sums)
-      : "w"(weights), "w"(values));
+  asm volatile(QKERN_ENABLE("dotprod") "sdot %0.4s, %1.16b, %2.16b"
+               : "+w"(sums)
+               : "w"(weights), "w"(values));
   return sums;
 }
 
@@ -41,14 +43,14 @@ using AliasedWord [[gnu::may_alias]] = int32_t;
 /// Only the first lane is set: a plain load, where a broadcast would take a vector pipe.
 QKERN_INLINE I32 load_quad(const int8_t* values) noexcept {
   I32 quad;
-  asm("ldr %s0, %1" : "=w"(quad) : "m"(*reinterpret_cast<const AliasedWord*>(values)));
+  asm volatile("ldr %s0, %1" : "=w"(quad) : "m"(*reinterpret_cast<const AliasedWord*>(values)));
   return quad;
 }
 
 QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
-  asm(QKERN_ENABLE("dotprod") "sdot %0.4s, %1.16b, %2.4b[0]"
-      : "+w"(sums)
-      : "w"(weights), "w"(quad));
+  asm volatile(QKERN_ENABLE("dotprod") "sdot %0.4s, %1.16b, %2.4b[0]"
+               : "+w"(sums)
+               : "w"(weights), "w"(quad));
   return sums;
 }
 

@@ -45,7 +45,9 @@ void prepare_pairs(const Input* a, size_t rows, size_t k, std::byte* out) noexce
 
 /// The lanes are (column 0, row 0), (column 0, row 1), (column 1, row 0) and (column 1, row 1).
 QKERN_INLINE I32 multiply_matrices(I32 sums, I32 weights, I32 values) noexcept {
-  asm(QKERN_ENABLE("i8mm") "usmmla %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(weights), "w"(values));
+  asm volatile(QKERN_ENABLE("i8mm") "usmmla %0.4s, %1.16b, %2.16b"
+               : "+w"(sums)
+               : "w"(weights), "w"(values));
   return sums;
 }
 
@@ -80,7 +82,7 @@ struct MatrixTile {
       for (size_t p = 0; p < kPairs; ++p) {
         const int32x2_t starts = vld1_s32(pairs[p].starts);
         QKERN_UNROLL
-        for (size_t c = 0; c < 2 * kVectors; ++c) sums[p][c] = vcombine_s32(starts, starts);
+        for (size_t c = 0; c < 2 * kVectors; ++c) sums[p][c] = pin(vcombine_s32(starts, starts));
       }
 
       QKERN_UNROLL_BY(1)
@@ -102,6 +104,7 @@ struct MatrixTile {
         }
         QKERN_UNROLL
         for (size_t p = 0; p < kPairs; ++p) {
+          forget_loads();
           const auto values = load_as<I32>(pairs[p].values[step]);
           QKERN_UNROLL
           for (size_t c = 0; c < 2 * kVectors; ++c) {
@@ -117,6 +120,7 @@ struct MatrixTile {
                                                 : splat(1.0F);
         QKERN_UNROLL
         for (size_t p = 0; p < kPairs; ++p) {
+          forget_loads();
           Sum* to = out + 2 * p * kBlockColumns + v * kLanes;
           const I32 left = sums[p][2 * v];
           const I32 right = sums[p][2 * v + 1];

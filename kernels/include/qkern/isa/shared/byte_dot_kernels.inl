@@ -8,7 +8,7 @@
 template <class Format, class Input>
 inline constexpr KernelPair<Input> kDotKernels{
     dot_kernel<ByteDot<Format>, Input, 1, kOneRowPanels>(),
-    dot_kernel<ByteDot<Format>, Input, kDotTileRows, kDotTilePanels>()};
+    dot_kernel<ByteDot<Format>, Input, kDotTileRows<Format>, kDotTilePanels>()};
 
 inline constexpr ExactProductKernels kExactProduct{kDotKernels<RowInt8, int8_t>, row_dots,
                                                    finish_exact};

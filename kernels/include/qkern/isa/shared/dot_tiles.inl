@@ -90,6 +90,7 @@ struct DotTile {
       const size_t depth =
           Dot::kGroupDepth == kBlockDepth ? kBlockDepth : std::min(remaining, Dot::kGroupDepth);
       remaining -= depth;
+      if (depth == 0) __builtin_unreachable();
       const size_t header = offset;
       offset += Format::kBlockHeaderBytes;
 
@@ -98,8 +99,8 @@ struct DotTile {
       for (size_t r = 0; r < kRows; ++r) {
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) {
-          sums[kChains - 1][r][v] = splat(0);
-          sums[0][r][v] = splat(groups[r].start);
+          if constexpr (kChains == 2) sums[1][r][v] = pin(splat(0));
+          sums[0][r][v] = pin(splat(groups[r].start));
         }
       }
 
@@ -112,6 +113,7 @@ struct DotTile {
         QKERN_UNROLL
         for (size_t quad = 0; quad < 2; ++quad) {
           const size_t line = offset + (Format::kBits == 8 ? quad * kLineBytes : 0);
+          if constexpr (kRows > 1) forget_loads();
           typename Dot::Operand weights[kVectors];
           QKERN_UNROLL
           for (size_t v = 0; v < kVectors; ++v) {
@@ -136,6 +138,7 @@ struct DotTile {
             Format::kBlockScales ? load_block_scales(panels, v, header) : splat(1.0F);
         QKERN_UNROLL
         for (size_t r = 0; r < kRows; ++r) {
+          forget_loads();
           const I32 sum =
               kChains == 1 ? sums[0][r][v] : Dot::combine(sums[0][r][v], sums[kChains - 1][r][v]);
           fold<Format>(out + r * kBlockColumns + v * kLanes, Dot::widen(sum), groups[r].scale,

@@ -59,6 +59,17 @@ QKERN_INLINE I32 wrapping_add(I32 left, I32 right) noexcept {
   return as<I32>(as<U32>(left) + as<U32>(right));
 }
 
+/// Gives a sum a register of its own and a fixed place in the code. Otherwise GCC merges sums that
+/// start equal and regroups their additions, and a full tile spills.
+QKERN_INLINE I32 pin(I32 sums) noexcept {
+#if defined(QKERN_AARCH64)
+  asm volatile("" : "+w"(sums));
+#elif !defined(QKERN_EMULATED_VNNI_HEADER)
+  asm volatile("" : "+v"(sums));
+#endif
+  return sums;
+}
+
 template <class Vector>
 QKERN_INLINE Vector settle(Vector value) noexcept {
 #if defined(QKERN_EMULATED_VNNI_HEADER)

@@ -48,6 +48,12 @@ template <size_t kPanels>
   }
 }
 
+/// Keeps the compiler from loading early or holding on to what it loaded. In a tile that fills the
+/// registers, a second load is free and a spill is not.
+[[gnu::always_inline]] inline void forget_loads() noexcept {
+  asm volatile("" ::: "memory");
+}
+
 /// `count` values, then zeros up to kSize, so that a tail can go through a whole-vector loop.
 template <class T, size_t kSize>
 struct Padded {
