@@ -11,8 +11,12 @@
 #define QKERN_TARGET
 #if defined(__clang__)
 #define QKERN_ENABLE(extension) ".arch armv8.2-a+" extension "\n\t"
-#else
+#elif defined(__ARM_FEATURE_DOTPROD)
 #define QKERN_ENABLE(extension) ".arch_extension " extension "\n\t"
+#else
+// GNU as takes these extensions only from Armv8.2 on, and its .arch lasts for the rest of the file,
+// so this one also allows whatever else the compiler may emit for a CPU without dot products.
+#define QKERN_ENABLE(extension) ".arch armv8.3-a+crypto+fp16+sve+" extension "\n\t"
 #endif
 
 namespace qkern::detail::inline QKERN_FLAGS::neon_dotprod {
