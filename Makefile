@@ -2,7 +2,7 @@
 # `make help` lists the goals and docs/building.md the variables.
 
 BUILD ?= build
-PEERS ?= $(BUILD)/peers-prefix
+PEERS ?= $(BUILD)/peers
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 PACKAGES := g++ cmake ninja-build git binutils libxsimd-dev libbenchmark-dev libgtest-dev \

@@ -39,9 +39,9 @@ endfunction()
 # run_kernel_suite(<test> <program> <GoogleTest filter> [<test property> <value>]...)
 function(run_kernel_suite test program filter)
   add_test(NAME ${test} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
-  if(ARGN)
-    set_tests_properties(${test} PROPERTIES ${ARGN})
-  endif()
+  # Tests ask for more threads than there are cores, where spinning while idle is very slow.
+  set_tests_properties(${test} PROPERTIES
+    ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=set:passive ${ARGN})
 endfunction()
 
 set(slow "LargeTier.*:Huge.*")
