@@ -30,8 +30,7 @@ struct DeviceRow {
   std::string name{};  ///< After "gpu/".
   Work work{};
   Needs needs = Needs::nothing;
-  /// Its bytes come from device memory, not from a cache, so its share of that bandwidth is shown.
-  bool streams = false;
+  bool cold = false;  ///< Its bytes come from device memory, not from a cache.
   std::function<DeviceWork()> prepare{};
 };
 

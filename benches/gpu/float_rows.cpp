@@ -141,7 +141,7 @@ void add_norm_rows(DeviceRows& rows, std::string_view kernel, Norm norm) {
     const std::size_t bytes = 2 * count * width * sizeof(float);
     rows.push_back({.name = fmt::format("{}/{}/{}x{}", kernel, cold ? "cold" : "hot", count, width),
                     .work = {.operations = count * width, .bytes = bytes},
-                    .streams = cold,
+                    .cold = cold,
                     .prepare = prepare_job<RowNorm>(norm, count, width,
                                                     cold ? uncached_bytes() / bytes + 1 : 1)});
   };

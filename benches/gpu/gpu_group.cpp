@@ -53,10 +53,15 @@ double device_bytes_per_second() {
   return rate;
 }
 
+// An int4 GEMV does 4 operations a byte, and a norm fewer.
+bool is_memory_bound(const DeviceRow& row) {
+  return row.cold && row.work.operations <= 4 * row.work.bytes;
+}
+
 // One pair of events encloses all the iterations, since a pair costs as much as a small kernel.
 Workload timed(const DeviceRow& row) {
   const double least_seconds =
-      row.streams ? static_cast<double>(row.work.bytes) / device_bytes_per_second() : 0;
+      is_memory_bound(row) ? static_cast<double>(row.work.bytes) / device_bytes_per_second() : 0;
   const DeviceWork work = row.prepare();
   const auto loop = [work, least_seconds](benchmark::State& state) {
     const Seconds taken = device_time([&] {
@@ -64,7 +69,7 @@ Workload timed(const DeviceRow& row) {
     });
     state.SetIterationTime(taken.count());
     const double per_second = static_cast<double>(state.iterations()) / taken.count();
-    if (least_seconds > 0) state.counters["bandwidth_share"] = least_seconds * per_second;
+    if (least_seconds > 0) state.counters["roofline"] = least_seconds * per_second;
     if (work.operations > 0) {
       state.counters["items_per_second"] = static_cast<double>(work.operations) * per_second;
     }
@@ -125,7 +130,7 @@ void add_rows(Registry& registry) {
     registry.add({.name = row.name,
                   .work = row.work,
                   .clock = Clock::manual,
-                  .held_bytes = row.streams ? kUncachedBytes : 0,
+                  .held_bytes = row.cold ? kUncachedBytes : 4 * row.work.bytes,
                   .prepare = [row] { return timed(row); }});
   }
 }

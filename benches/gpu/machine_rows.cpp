@@ -13,7 +13,7 @@ namespace {
 
 DeviceWork multiply_flat_out(DeviceUnit unit) {
   constexpr std::size_t kThreadsPerUnit = 2048;
-  const unsigned rounds = gpu::backend() == gpu::Backend::emulator ? 4 : 8192;
+  const unsigned rounds = gpu::backend() == gpu::Backend::emulator ? kProbeUnroll : 8192;
   const auto counts = std::make_shared<gpu::DeviceBuffer<float>>(kThreadsPerUnit *
                                                                  gpu::device_info().compute_units);
   const auto queue = [=] { probe_compute(unit, rounds, *counts); };

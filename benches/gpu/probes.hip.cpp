@@ -1,4 +1,4 @@
-#include "gpu/probes.hpp"
+#include "probes.hpp"
 
 #include "kernels/chunks.hpp"
 #include "kernels/grid.hpp"
@@ -8,6 +8,7 @@ namespace {
 
 using bench::DeviceUnit;
 using bench::kProbeChains;
+using bench::kProbeUnroll;
 
 // `one` is an argument, and the chains start apart, so the compiler can neither fold nor merge
 // them.
@@ -21,10 +22,10 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
     for (unsigned chain = 0; chain < kProbeChains; ++chain)
       sums[chain][0] = static_cast<Sum>(chain);
-#pragma unroll 8
-    for (unsigned round = 0; round < rounds; ++round) {
+    for (unsigned round = 0; round < rounds; round += kProbeUnroll) {
 #pragma unroll
-      for (auto& chain : sums) {
+      for (unsigned step = 0; step < kProbeUnroll * kProbeChains; ++step) {
+        auto& chain = sums[step % kProbeChains];
         if constexpr (kUnit == DeviceUnit::f32_fma) {
           chain[0] = fmaf(chain[0], static_cast<float>(one), 1.0F);
         } else if constexpr (kUnit == DeviceUnit::int8_dot) {

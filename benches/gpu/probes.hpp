@@ -12,6 +12,7 @@ namespace qkern::bench {
 enum class DeviceUnit { f32_fma, int8_dot, int8_mfma, f16_mfma };
 
 inline constexpr unsigned kProbeChains = 8;  ///< Independent sums in each thread.
+inline constexpr unsigned kProbeUnroll = 8;  ///< The rounds are a multiple of this.
 
 /// What one instruction adds to a sum when every input is 1, and how many sums a lane has.
 constexpr unsigned depth_of(DeviceUnit unit) {

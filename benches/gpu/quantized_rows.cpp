@@ -243,7 +243,7 @@ void add_products(DeviceRows& rows, std::string_view kernel, std::vector<Shape> 
     const bool cold = cache == Cache::cold;
     rows.push_back({.name = fmt::format("{}/{}/{}", kernel, cold ? "cold" : "hot", shape.name()),
                     .work = work_of<Product>(shape),
-                    .streams = cold,
+                    .cold = cold,
                     .prepare = prepare_job<Product>(shape, cache)});
   };
   for (const Shape shape : model_shapes()) std::erase(core_shapes, shape);

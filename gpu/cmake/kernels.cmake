@@ -37,16 +37,21 @@ function(qkern_gpu_kernels target backend)
   list(TRANSFORM includes PREPEND -I)
   separate_arguments(flags UNIX_COMMAND "${QKERN_GPU_FLAGS}")
 
+  # One translation unit for all the files: most of the compiler's time goes on the runtime's
+  # headers, which it reads again for each architecture.
+  set(unit "${CMAKE_CURRENT_BINARY_DIR}/${target}")
+  set(directives "")
   foreach(source IN LISTS ARGN)
     cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source STEM name)
-    set(object "${CMAKE_CURRENT_BINARY_DIR}/${target}.${name}.o")
-    # Optimized in every build type: otherwise a tile of registers would live in memory.
-    add_custom_command(OUTPUT "${object}"
-      COMMAND ${compile} -std=c++20 -O3 ${flags} ${includes} -MD -MF "${object}.d" -MT "${object}"
-        -c "${source}" -o "${object}"
-      DEPENDS "${source}" DEPFILE "${object}.d"
-      COMMENT "Building ${backend} kernels ${name}" COMMAND_EXPAND_LISTS VERBATIM)
-    target_sources(${target} PRIVATE "${object}")
+    string(APPEND directives "#include \"${source}\"\n")
   endforeach()
+  file(CONFIGURE OUTPUT "${unit}.cpp" CONTENT "${directives}" @ONLY)
+
+  # Optimized in every build type: otherwise a tile of registers would live in memory.
+  add_custom_command(OUTPUT "${unit}.o"
+    COMMAND ${compile} -std=c++20 -O3 ${flags} ${includes} -MD -MF "${unit}.d" -MT "${unit}.o"
+      -c "${unit}.cpp" -o "${unit}.o"
+    DEPENDS "${unit}.cpp" DEPFILE "${unit}.d"
+    COMMENT "Building the ${backend} kernels of ${target}" COMMAND_EXPAND_LISTS VERBATIM)
+  target_sources(${target} PRIVATE "${unit}.o")
 endfunction()

@@ -31,20 +31,40 @@ __device__ __forceinline__ std::uint32_t bits_of(Half value) {
   return value.bits;
 }
 
+__device__ __forceinline__ std::uint32_t bits_of(float value) {
+  return __float_as_uint(value);
+}
+
+// Puts up to `count` values into a chunk of zeros, with one load each. Loads past the count repeat
+// the last one, which is cheaper than a branch around each.
+template <class T>
+__device__ __forceinline__ void gather(const T* source, std::size_t count, Chunk& chunk) {
+  constexpr unsigned kPerWord = 4 / sizeof(T);
+  const auto last = static_cast<unsigned>(count < 4 * kPerWord ? count : 4 * kPerWord) - 1;
+#pragma unroll 1  // the addresses of 16 loads in flight would cost the fast path its registers
+  for (unsigned place = 0; place < kPerWord; ++place) {
+#pragma unroll
+    for (unsigned word = 0; word < 4; ++word) {
+      const unsigned i = word * kPerWord + place;
+      const std::uint32_t bits = bits_of(source[i < last ? i : last]);
+      chunk[word] |= (i <= last ? bits : 0) << (place * (32 / kPerWord));
+    }
+  }
+}
+
 // The 16 bytes from (row, col) on, with zeros for whatever lies outside the matrix. Here and below,
 // col is a multiple of the number of values in a chunk.
 template <class T>
 __device__ __forceinline__ Chunk load_chunk(const Matrix<const T>& matrix, std::size_t row,
                                             std::size_t col) {
-  constexpr unsigned kPerWord = 4 / sizeof(T);
+  // With early returns instead, hipcc keeps the chunk in scratch memory.
   Chunk chunk{};
-  if (row >= matrix.rows || col >= matrix.cols) return chunk;
-  const T* source = matrix.data + row * matrix.cols + col;
-  if (holds_chunk(matrix, col)) return *reinterpret_cast<const Chunk*>(source);
-#pragma unroll
-  for (unsigned i = 0; i < 4 * kPerWord; ++i) {
-    if (col + i < matrix.cols) {
-      chunk[i / kPerWord] |= bits_of(source[i]) << (i % kPerWord * (32 / kPerWord));
+  if (row < matrix.rows && col < matrix.cols) {
+    const T* source = matrix.data + row * matrix.cols + col;
+    if (holds_chunk(matrix, col)) {
+      chunk = *reinterpret_cast<const Chunk*>(source);
+    } else {
+      gather(source, matrix.cols - col, chunk);
     }
   }
   return chunk;
@@ -52,15 +72,9 @@ __device__ __forceinline__ Chunk load_chunk(const Matrix<const T>& matrix, std::
 
 __device__ __forceinline__ Float4 load_floats(const Matrix<const float>& matrix, std::size_t row,
                                               std::size_t col) {
-  Float4 values{};
-  if (row >= matrix.rows || col >= matrix.cols) return values;
-  const float* source = matrix.data + row * matrix.cols + col;
-  if (holds_chunk(matrix, col)) return *reinterpret_cast<const Float4*>(source);
-#pragma unroll
-  for (unsigned i = 0; i < 4; ++i) {
-    if (col + i < matrix.cols) values[i] = source[i];
-  }
-  return values;
+  const Chunk chunk = load_chunk(matrix, row, col);
+  return {__uint_as_float(chunk[0]), __uint_as_float(chunk[1]), __uint_as_float(chunk[2]),
+          __uint_as_float(chunk[3])};
 }
 
 __device__ __forceinline__ void store_floats(const Matrix<float>& matrix, std::size_t row,

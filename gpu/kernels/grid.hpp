@@ -13,6 +13,9 @@ inline constexpr unsigned kThreads = 256;  // in a block of any kernel
 inline constexpr unsigned kMinWaveSize = 32;
 inline constexpr unsigned kMaxWaveSize = 64;
 
+// A product of no more rows than this would leave most of a tile empty, and runs as a GEMV.
+inline constexpr std::size_t kMaxGemvRows = 4;
+
 __host__ __device__ constexpr std::size_t ceil_div(std::size_t count, std::size_t group) {
   return (count + group - 1) / group;
 }

@@ -102,6 +102,22 @@ inline std::size_t narrow_tile_count(std::size_t m, std::size_t n) {
   return ceil_div(m, kTileSide) * ceil_div(n, kTileSide);
 }
 
+// Sixteen copies of `store` would spill registers, and so would indexing the sums with a variable.
+// Instead each turn of the loop stores the first sum and moves the others up.
+template <class Tile, class Store>
+__device__ __forceinline__ void store_tile(Tile& tile, std::size_t first_row, std::size_t first_col,
+                                           std::size_t m, std::size_t n, Store store) {
+#pragma unroll 1
+  for (unsigned turn = 0; turn < 16; ++turn) {
+    const TileOffset offset = Tile::offset_of(turn / 4, turn % 4);
+    const std::size_t row = first_row + offset.row;
+    const std::size_t col = first_col + offset.col;
+    if (row < m && col < n) store(row, col, tile.sums[0][0]);
+#pragma unroll
+    for (unsigned i = 0; i < 15; ++i) tile.sums[i / 4][i % 4] = tile.sums[(i + 1) / 4][(i + 1) % 4];
+  }
+}
+
 // Calls store(row, col, sum) for each element of this block's tiles of a[m,k] * b[n,k]^T.
 template <class Tile, class T, class OperandB, class Store>
 __device__ __forceinline__ void multiply_narrow_tiles(const RowsAlongK<T>& a, const OperandB& b,
@@ -129,13 +145,7 @@ __device__ __forceinline__ void multiply_narrow_tiles(const RowsAlongK<T>& a, co
       tile.accumulate(shared_a, shared_b);
       __syncthreads();
     }
-#pragma unroll
-    for (unsigned i = 0; i < 16; ++i) {
-      const TileOffset offset = Tile::offset_of(i / 4, i % 4);
-      const std::size_t row = first_row + offset.row;
-      const std::size_t col = first_col + offset.col;
-      if (row < m && col < n) store(row, col, tile.sums[i / 4][i % 4]);
-    }
+    store_tile(tile, first_row, first_col, m, n, store);
   }
 }
 

@@ -4,7 +4,6 @@
 namespace qkern::gpu::kernels {
 namespace {
 
-constexpr std::size_t kMaxGemvRows = 4;
 constexpr std::size_t kMaxInt32Depth = 131'071;  // one more product of -128s passes int32
 
 struct Int8Arithmetic {

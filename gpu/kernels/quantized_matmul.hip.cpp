@@ -4,8 +4,6 @@
 namespace qkern::gpu::kernels {
 namespace {
 
-constexpr std::size_t kMaxGemvRows = 4;
-
 // A chunk of weights with its scale. It holds one or two groups of 16 consecutive values.
 template <WeightFormat kFormat>
 struct ScaledChunk {
