@@ -3,6 +3,9 @@
 
 #include "fixture.hpp"
 
+// Null unless the program runs under AddressSanitizer.
+extern "C" [[gnu::weak]] void __asan_init();
+
 namespace qkern::test {
 namespace {
 
@@ -56,6 +59,14 @@ TEST_F(Runtime, TheArenaAlignsZeroesAndRefusesWhatDoesNotFit) {
   moved.reset();
   EXPECT_EQ(moved.alloc_i8(256).value().data(), bytes.data());
   EXPECT_TRUE(is_refused([] { gpu::WeightArena{SIZE_MAX}; }, {"overflows"}));
+}
+
+TEST(EmulatorDeathTest, AddressSanitizerCatchesAKernelThatOverruns) {
+  if (!__asan_init || gpu::backend() != gpu::Backend::emulator) GTEST_SKIP() << "not sanitized";
+  const DeviceBuffer packed(std::vector<std::uint8_t>(4));
+  DeviceBuffer<float> seven(7);
+  EXPECT_DEATH(gpu::dequantize_int4_to_f32(packed, 1, 8, gpu::DeviceSpan(seven.data(), 8)),
+               "heap-buffer-overflow");
 }
 
 TEST_F(Runtime, ThreadsRunOnStreamsOfTheirOwn) {
