@@ -17,11 +17,13 @@ using Clock = std::chrono::steady_clock;
 
 // A row is judged only after these numbers of launches, and once more if the budget runs out.
 // Each look is a chance of a false alarm, so each takes its share of alpha.
-constexpr std::array<std::size_t, 8> kLooks{6, 11, 16, 26, 41, 66, 106, 171};
+constexpr std::array<std::size_t, 8> kLooks{6, 10, 15, 21, 31, 51, 91, 161};
 constexpr double kLookCount = kLooks.size() + 1;
 
-constexpr std::size_t kPairsPerLaunch = 6;
-constexpr double kLongRowNs = 2e6;  // one iteration of such a row already averages out much noise
+// Readings of a row in one launch, both sides together. Slow rows stop at the lower count.
+constexpr std::size_t kMostReadings = 17;
+constexpr std::size_t kFewestReadings = 5;
+constexpr double kEnoughNs = 15e6;
 constexpr auto kThreadsSettle = std::chrono::milliseconds(5);
 
 // One side of one row.
@@ -156,19 +158,19 @@ class Alternation {
     }
     if (!trial.usable()) return false;
 
-    // Swapping the order in every pair (A B B A) cancels a steady drift.
+    // In A B A B A every reading starts from the other program's caches, and each side leads in
+    // half of the neighbouring pairs, which cancels a steady drift.
     std::vector<double> log_ratios;
-    std::size_t pairs = resident_ ? kPairsPerLaunch : 2;
-    for (std::size_t pair = 0; pair < pairs; ++pair, first = 1 - first) {
-      std::array<double, 2> times{};
-      for (const std::size_t side : {first, 1 - first}) {
-        Track& track = trial.tracks[side];
-        read(track, threaded ? Subject::kAnyCpu : cpu_);
-        if (!track.latest || !track.latest->measured()) return false;
-        times[side] = track.times.emplace_back(track.latest->time_ns);
-      }
-      log_ratios.push_back(std::log(times[1] / times[0]));
-      if (times[0] > kLongRowNs) pairs = std::max<std::size_t>(2, pair + 1 + (pair + 1) % 2);
+    double measured_ns = 0;
+    for (std::size_t count = 1, side = first; count <= kMostReadings; ++count, side = 1 - side) {
+      Track& track = trial.tracks[side];
+      read(track, threaded ? Subject::kAnyCpu : cpu_);
+      if (!track.latest || !track.latest->measured()) return false;
+      measured_ns += track.times.emplace_back(track.latest->time_ns);
+      if (count == 1) continue;
+      log_ratios.push_back(std::log(trial.tracks[1].times.back() / trial.tracks[0].times.back()));
+      const bool costly = !resident_ || threaded || measured_ns > kEnoughNs;
+      if (costly && count >= kFewestReadings && side == first) break;
     }
     trial.log_ratios.push_back(median(log_ratios));
     return true;

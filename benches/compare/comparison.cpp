@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -95,7 +96,8 @@ bool settle_unless_timed(ComparedRow& row) {
 
 void sort_worst_first(std::vector<ComparedRow>& rows) {
   const auto rank = [](const ComparedRow& row) {
-    return std::pair(row.verdict, row.ratio ? -row.ratio->value : 0);
+    const bool urgent = row.verdict <= Verdict::slower || row.error_grew;
+    return std::tuple(!urgent, row.verdict, row.ratio ? -row.ratio->value : 0);
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&](const ComparedRow& a, const ComparedRow& b) { return rank(a) < rank(b); });

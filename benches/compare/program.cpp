@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Bare seconds are the one spelling that every version of Google Benchmark accepts.
-constexpr const char* kResidentMinTime = "--benchmark_min_time=0.0005";
+constexpr const char* kResidentMinTime = "--benchmark_min_time=0.0001";
 constexpr const char* kLaunchMinTime = "--benchmark_min_time=0.003";
 constexpr const char* kMatchNothing = "^$";
 constexpr const char* kListTests = "--benchmark_list_tests=true";
@@ -142,7 +142,10 @@ Reading Program::measure(const std::string& name, int cpu) {
     const std::string pattern = pattern_for(name);
     std::string reply = resident_ ? ask_resident(pattern, cpu) : launch_once(pattern);
     reading.threaded = reply.starts_with("threaded");
-    Run run = parse_run(std::move(reply), "the program's report", options_.time);
+    // A thread that never blocked lost real time only to other processes, which is pure noise.
+    const bool only_computed = reply.starts_with("serial") && !has_own_clock(name);
+    Run run = parse_run(std::move(reply), "the program's report",
+                        only_computed ? TimeKind::cpu : options_.time);
     context_ = std::move(run.context);
     reading.row = std::move(run.rows.front());
   } catch (const InputError& error) {

@@ -145,7 +145,7 @@ Report make_report(const Comparison& comparison) {
         {{row.name, time_of(row.old_row), time_of(row.new_row),
           row.ratio ? format_change(row.ratio->value) : "-",
           row.ratio ? format_interval(*row.ratio) : "-", std::string(name_of(row.verdict))},
-         tone_of(row.verdict),
+         row.error_grew && row.verdict != Verdict::slower ? Tone::doubtful : tone_of(row.verdict),
          row.ratio ? Plot(*row.ratio) : Plot(),
          row.note});
   }

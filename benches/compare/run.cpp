@@ -99,8 +99,8 @@ Row merge(const std::vector<const Row*>& rows) {
   merged.time_ns = median(times);
   merged.spread = standard_deviation(times) / merged.time_ns;
   merged.samples = times.size();
-  for (const auto counter :
-       {&Row::error, &Row::reference_ns, &Row::items_per_second, &Row::bytes_per_second}) {
+  for (const auto counter : {&Row::cpu_ns, &Row::error, &Row::reference_ns, &Row::items_per_second,
+                             &Row::bytes_per_second}) {
     std::vector<double> values;
     for (const Row* row : measured) {
       if (const std::optional<double> value = row->*counter) values.push_back(*value);
@@ -113,6 +113,11 @@ Row merge(const std::vector<const Row*>& rows) {
   }
   for (const auto& [name, values] : others) merged.counters[name] = median(values);
   return merged;
+}
+
+bool has_own_clock(const std::string& name) {
+  return name.find("/real_time") != std::string::npos ||
+         name.find("/manual_time") != std::string::npos;
 }
 
 std::string unfinished_note(const Run& run) {

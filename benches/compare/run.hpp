@@ -30,6 +30,7 @@ struct Row {
   double time_ns = 0;   // the median of the samples
   double spread = 0;    // their standard deviation over time_ns
   std::size_t samples = 0;
+  std::optional<double> cpu_ns;
   std::optional<double> error;
   std::optional<double> reference_ns;
   std::optional<double> items_per_second;
@@ -68,6 +69,9 @@ std::vector<Series> group_by_name(const std::vector<Run>& runs);
 // One row for several launches: failed if any failed, else the medians. Its samples are the
 // launches, unless there is only one.
 Row merge(const std::vector<const Row*>& rows);
+
+// Whether the name says that the row is timed by the wall or by the benchmark itself.
+bool has_own_clock(const std::string& name);
 
 std::string unfinished_note(const Run& run);
 

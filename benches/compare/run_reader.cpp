@@ -122,8 +122,10 @@ class RowCollector {
       row.state = Row::State::skipped;
       row.message = text_in(entry, "skip_message");
     } else {
-      row.time_ns = time_in(entry, records.name, real() ? "real_time" : "cpu_time") *
-                    nanoseconds_per_unit(entry, records.name);
+      const double time = time_in(entry, records.name, real() ? "real_time" : "cpu_time");
+      const double unit = nanoseconds_per_unit(entry, records.name);
+      row.time_ns = time * unit;
+      if (const auto cpu_time = positive_in(entry, "cpu_time")) row.cpu_ns = *cpu_time * unit;
     }
     if (aggregate) {
       if (!records.aggregates.emplace(statistic, row).second) throw ambiguous(records);
@@ -149,6 +151,7 @@ class RowCollector {
     }
     Row row = read_counters(records.name, field(record, "counters"));
     row.time_ns = time_in(record, records.name, real() ? "real_ns" : "cpu_ns");
+    row.cpu_ns = positive_in(record, "cpu_ns");
     records.samples.push_back(checked(row));
   }
 

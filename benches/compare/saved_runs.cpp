@@ -45,6 +45,14 @@ double standard_error(const Row& row) {
   return row.spread / std::sqrt(static_cast<double>(std::max<std::size_t>(row.samples, 1)));
 }
 
+// Real time beyond CPU time usually went to other processes. The reference workload is too brief
+// to show that.
+double change_in_waiting(const Row& before, const Row& after) {
+  if (!before.cpu_ns || !after.cpu_ns || has_own_clock(before.name) || has_own_clock(after.name))
+    return 1;
+  return (after.time_ns / *after.cpu_ns) / (before.time_ns / *before.cpu_ns);
+}
+
 // A row whose two sides both have times.
 struct TimedRow {
   std::size_t position;
@@ -52,20 +60,21 @@ struct TimedRow {
   std::vector<double> new_logs;
   double ratio;
   double standard_error;
+  std::vector<double> excuses{};  // factors by which the machine alone may have moved the ratio
 };
 
 // `launch_drift` is how far the row may have moved for reasons that nothing here measured.
-Ratio bound_ratio(const TimedRow& row, std::optional<double> drift, double launch_drift,
-                  double alpha) {
+Ratio bound_ratio(const TimedRow& row, double launch_drift, double alpha) {
   const double assumed =
       std::hypot(launch_drift, normal_critical_value(alpha) * row.standard_error);
   const Estimate observed = difference_of_means(row.old_logs, row.new_logs, alpha);
   // The t interval of two or three runs is so wide that it would hide a doubling.
   Ratio ratio =
       ratio_from_log(observed.margin < assumed ? observed : Estimate{std::log(row.ratio), assumed});
-  // A row may follow the reference workload fully, partly or not at all: cover each case.
-  ratio.low = std::min(row.ratio, ratio.low / std::max(drift.value_or(1), 1.0));
-  ratio.high = std::max(row.ratio, ratio.high / std::min(drift.value_or(1), 1.0));
+  // Each excuse may hold fully, partly or not at all: cover every case.
+  for (const double factor : row.excuses) (factor > 1 ? ratio.low : ratio.high) /= factor;
+  ratio.low = std::min(ratio.low, row.ratio);
+  ratio.high = std::max(ratio.high, row.ratio);
   ratio.value = row.ratio;
   return ratio;
 }
@@ -127,6 +136,7 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
       if (old_row.reference_ns && new_row.reference_ns) {
         row.drift = *new_row.reference_ns / *old_row.reference_ns;
         log_drifts.push_back(std::log(*row.drift));
+        timed.back().excuses = {*row.drift, change_in_waiting(old_row, new_row)};
       }
     }
     result.rows.push_back(std::move(row));
@@ -145,14 +155,14 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
   bool any_inconclusive = false;
   for (const TimedRow& times : timed) {
     ComparedRow& row = result.rows[times.position];
-    row.ratio = bound_ratio(times, row.drift, row.drift ? seen_drift : kUnseenDrift, alpha);
+    row.ratio = bound_ratio(times, row.drift ? seen_drift : kUnseenDrift, alpha);
     row.verdict = judge(*row.ratio, threshold);
     any_inconclusive |= row.verdict == Verdict::inconclusive;
   }
   if (any_inconclusive) {
     result.notes.emplace_back(
         "Saved runs cannot tell a small change from the drift between launches. To settle the "
-        "inconclusive rows, use --commits or --binaries, or give several runs a side.");
+        "inconclusive rows, use --commits or --binaries, or give more runs a side.");
   }
   sort_worst_first(result.rows);
   return result;

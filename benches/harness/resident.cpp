@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -44,6 +45,12 @@ double seconds_on(clockid_t clock) {
   return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
 }
 
+long times_blocked() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
 // A refusal is ignored: without pinning the times are noisier, but still right.
 void pin_to(int cpu, cpu_set_t allowed) {
   if (cpu >= 0) {
@@ -60,13 +67,17 @@ std::string run_benchmark(const std::string& pattern) {
   reporter.SetOutputStream(&report);
   reporter.SetErrorStream(&complaints);
 
+  const long blocked_before = times_blocked();
   const double process_before = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
   const double thread_before = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   benchmark::RunSpecifiedBenchmarks(&reporter, pattern);
   const double this_thread = seconds_on(CLOCK_THREAD_CPUTIME_ID) - thread_before;
   const double all_threads = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - process_before;
 
-  std::string reply = (all_threads > 1.1 * this_thread ? "threaded " : "serial ") + report.str();
+  const char* manner = all_threads > 1.1 * this_thread    ? "threaded "
+                       : times_blocked() > blocked_before ? "waited "
+                                                          : "serial ";
+  std::string reply = manner + report.str();
   std::replace(reply.begin(), reply.end(), '\n', ' ');
   return reply;
 }
