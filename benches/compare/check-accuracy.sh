@@ -134,9 +134,8 @@ make_harmless_commits() {
   echo "// Only a comment." >>"$clone/kernels/include/qkern/options.hpp"
   commit_all "Edit a comment"
   # In the first file linked, so that it moves all the code after it.
-  local suites=("$clone"/benches/suites/*.cpp)
   echo "int unrelated(int n) { int x = 1; while (n-- > 0) x = x * 31 % 1009; return x; }" \
-    >>"${suites[0]}"
+    >>"$clone/benches/suites/context.cpp"
   commit_all "Add an unrelated function"
 }
 

@@ -1,0 +1,48 @@
+// Benchmarks that report scripted times, so that tests of whole comparisons do not depend on the
+// machine. SCRIPTED_ROWS lists them as name=action, where an action is a time in milliseconds,
+// "error", "crash", "hang" or "sleep". A hanging row first writes its process id to
+// SCRIPTED_PID_FILE.
+#include <benchmark/benchmark.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+#include <string>
+
+namespace {
+
+void perform(benchmark::State& state, const std::string& action) {
+  if (action == "crash") std::raise(SIGKILL);
+  if (action == "error") state.SkipWithError("wrong answer");
+  if (action == "hang") {
+    if (const char* file = std::getenv("SCRIPTED_PID_FILE"))
+      std::ofstream(file) << getpid() << '\n';
+    sleep(600);
+  }
+  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(std::stod(action) * 1e-3);
+}
+
+void doze(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) usleep(20'000);
+}
+
+bool register_rows() {
+  std::cout << "a log line that is no benchmark\n";
+  const char* script = std::getenv("SCRIPTED_ROWS");
+  std::istringstream rows(script != nullptr ? script : "");
+  for (std::string name, action; std::getline(rows >> std::ws, name, '=') && rows >> action;) {
+    if (action == "sleep") {
+      benchmark::RegisterBenchmark(name.c_str(), doze)->Iterations(1);
+    } else {
+      benchmark::RegisterBenchmark(name.c_str(), perform, action)->UseManualTime();
+    }
+  }
+  return true;
+}
+
+[[maybe_unused]] const bool kRegistered = register_rows();
+
+}  // namespace
