@@ -97,7 +97,7 @@ std::vector<std::string> names_of(const DeviceRows& rows, std::optional<Needs> n
   return names;
 }
 
-void add_rows(Registry& registry) {
+void add_gpu_rows(Registry& registry) {
   const DeviceRows rows = all_rows();
   const std::vector<std::string> names = names_of(rows);
   if (emulated()) {
@@ -169,7 +169,7 @@ const Registration kGpu{
                 .help = "Verify the gpu/ rows without timing them; on the emulator, the small ones",
                 .set = [](const std::string&) {},
                 .command = check_rows}},
-     .add_rows = add_rows,
+     .add_rows = add_gpu_rows,
      .summarize = summarize_tilings}};
 
 }  // namespace

@@ -69,7 +69,7 @@ Workload echo(Way way) {
   return {.loop = repeat(call), .error = 0, .label = "transport alone: no device"};
 }
 
-void add_rows(Registry& registry) {
+void add_server_rows(Registry& registry) {
   for (const Way way : {Way::process_per_call, Way::persistent}) {
     registry.add({.name = row_name("echo", way), .clock = Clock::wall, .prepare = [way] {
                     return echo(way);
@@ -103,7 +103,7 @@ void summarize(std::span<const Result> results, std::ostream& out) {
 }
 
 const Registration kKernelServer{
-    {.name = "kernel_server", .add_rows = add_rows, .summarize = summarize}};
+    {.name = "kernel_server", .add_rows = add_server_rows, .summarize = summarize}};
 
 }  // namespace
 }  // namespace qkern::bench

@@ -10,20 +10,16 @@
 #include "server/worker_locations.hpp"
 
 namespace qkern::gpu {
+namespace server {
 namespace {
-
-using server::Bytes;
-using server::Deadline;
-using server::Frame;
-using server::FrameKind;
 
 std::string find_worker() {
   if (const char* named = std::getenv("QKERN_GPU_WORKER"); named && *named) return named;
   std::error_code ignored;
-  const std::filesystem::path installed = server::kInstalledWorker;
+  const std::filesystem::path installed = kInstalledWorker;
   const auto beside_program = std::filesystem::read_symlink("/proc/self/exe", ignored)
                                   .replace_filename(installed.filename());
-  for (const auto& path : {beside_program, std::filesystem::path(server::kBuiltWorker)}) {
+  for (const auto& path : {beside_program, std::filesystem::path(kBuiltWorker)}) {
     if (std::filesystem::exists(path, ignored)) return path;
   }
   return installed;
@@ -32,9 +28,11 @@ std::string find_worker() {
 // A limit too long to add to the clock is no limit.
 Deadline deadline_after(std::chrono::milliseconds limit) {
   const Deadline now = std::chrono::steady_clock::now();
-  const auto room = std::chrono::floor<std::chrono::milliseconds>(server::kNoDeadline - now);
-  return limit < room - std::chrono::seconds(1) ? now + limit : server::kNoDeadline;
+  const auto room = std::chrono::floor<std::chrono::milliseconds>(kNoDeadline - now);
+  return limit < room - std::chrono::seconds(1) ? now + limit : kNoDeadline;
 }
+
+}  // namespace
 
 // The caller's side of one kernel type's worker.
 class Worker {
@@ -48,11 +46,11 @@ class Worker {
       return exchange(options, kernel, request, result_bytes);
     } catch (const std::invalid_argument&) {
       throw;  // the worker's own answer, so it is still in step
-    } catch (const server::TimedOut&) {
+    } catch (const TimedOut&) {
       cause = "exceeded its time limit of " + std::to_string(options.time_limit.count()) + " ms";
-    } catch (const server::PipeClosed&) {
+    } catch (const PipeClosed&) {
       cause = child_->stop();
-    } catch (const server::BadFrame& error) {
+    } catch (const BadFrame& error) {
       cause = std::string("was refused: ") + error.what();
     } catch (const std::system_error& error) {
       cause = std::string("could not be started: ") + error.what();
@@ -70,9 +68,9 @@ class Worker {
 
  private:
   void start(const std::string& program, const char* kernel, Deadline deadline) {
-    child_ = std::make_unique<server::Child>(program, kernel);
-    const Frame hello = server::read_frame(child_->replies(), deadline);
-    if (hello.kind != FrameKind::hello) throw server::BadFrame("garbled frame: expected a hello");
+    child_ = std::make_unique<Child>(program, kernel);
+    const Frame hello = read_frame(child_->replies(), deadline);
+    if (hello.kind != FrameKind::hello) throw BadFrame("garbled frame: expected a hello");
     if (hello.text() != fingerprint()) {
       throw std::runtime_error("is stale: " + program + " has fingerprint " + hello.text() +
                                " and this program " + std::string(fingerprint()) +
@@ -84,22 +82,22 @@ class Worker {
                  std::size_t result_bytes) {
     const Deadline deadline = deadline_after(options.time_limit);
     if (!child_) start(options.worker, kernel, deadline);
-    server::write_frame(child_->requests(), FrameKind::request, request, deadline);
-    Frame reply = server::read_frame(child_->replies(), deadline);
+    write_frame(child_->requests(), FrameKind::request, request, deadline);
+    Frame reply = read_frame(child_->replies(), deadline);
     if (reply.kind == FrameKind::bad_argument) throw std::invalid_argument(reply.text());
     if (reply.kind == FrameKind::failure) throw std::runtime_error("failed: " + reply.text());
     if (reply.kind != FrameKind::result || reply.payload.size() != result_bytes) {
-      throw server::BadFrame("garbled frame: expected a result of " + std::to_string(result_bytes) +
-                             " bytes");
+      throw BadFrame("garbled frame: expected a result of " + std::to_string(result_bytes) +
+                     " bytes");
     }
     return std::move(reply.payload);
   }
 
   mutable std::mutex mutex_;
-  std::unique_ptr<server::Child> child_;
+  std::unique_ptr<Child> child_;
 };
 
-}  // namespace
+}  // namespace server
 
 class KernelServer::Workers {
  public:
@@ -109,7 +107,7 @@ class KernelServer::Workers {
           .refuse("time_limit must be positive, but is " +
                   std::to_string(options_.time_limit.count()) + " ms");
     }
-    if (options_.worker.empty()) options_.worker = find_worker();
+    if (options_.worker.empty()) options_.worker = server::find_worker();
   }
 
   // Returns rows * cols values.
@@ -134,7 +132,7 @@ class KernelServer::Workers {
 
  private:
   ServerOptions options_;
-  std::array<Worker, server::kKernelNames.size()> workers_;
+  std::array<server::Worker, server::kKernelNames.size()> workers_;
 };
 
 KernelServer::KernelServer(const ServerOptions& options)
