@@ -7,6 +7,8 @@ add_library(qkern_bench_main STATIC
   program.cpp recorder.cpp reference_workload.cpp resident.cpp result_file.cpp runner.cpp
   table.cpp)
 add_library(qkern::bench_main ALIAS qkern_bench_main)
+# In an object of its own, main is left out of a program that already has one.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 qkern_own_target(qkern_bench_main)
 set_target_properties(qkern_bench_main PROPERTIES
   EXPORT_NAME bench_main POSITION_INDEPENDENT_CODE ON)

@@ -158,7 +158,7 @@ class Reports {
  private:
   const CommandLine& command_line_;
   std::string stem_;
-  std::optional<Table> table_;
+  std::optional<RowTable> table_;
   std::optional<Transcript> screen_;
   std::optional<Transcript> out_;
   std::optional<Transcript> kept_;

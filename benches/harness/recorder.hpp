@@ -38,7 +38,7 @@ class Transcript {
 class Recorder final : public benchmark::BenchmarkReporter {
  public:
   struct Listeners {
-    Table* table = nullptr;
+    RowTable* table = nullptr;
     benchmark::BenchmarkReporter* display = nullptr;
     std::vector<Transcript*> transcripts{};
     SampleLog* log = nullptr;

@@ -67,12 +67,12 @@ std::string columns(const std::array<std::string, 6>& cells) {
 
 }  // namespace
 
-Table::Table(std::ostream& out, std::span<const Row> rows) : out_(out) {
+RowTable::RowTable(std::ostream& out, std::span<const Row> rows) : out_(out) {
   for (const Row& row : rows) name_width_ = std::max(name_width_, row.name.size());
   name_width_ = std::min(name_width_, kWidestName);
 }
 
-void Table::print_heading(const std::map<std::string, std::string>& context) {
+void RowTable::print_heading(const std::map<std::string, std::string>& context) {
   for (const char* key : {"cpu_model", "isa", "threads", "compiler", "commit"}) {
     if (context.contains(key)) out_ << fmt::format("{:<10} {}\n", key, printable(context.at(key)));
   }
@@ -81,7 +81,7 @@ void Table::print_heading(const std::map<std::string, std::string>& context) {
   out_ << '\n' << titles << '\n' << std::string(titles.size(), '-') << std::endl;
 }
 
-void Table::print(const Result& result) {
+void RowTable::print(const Result& result) {
   std::string line = fmt::format("{:<{}}", printable(result.name), name_width_);
   if (result.name.size() > name_width_) {
     out_ << line << '\n';
@@ -107,7 +107,7 @@ void Table::print(const Result& result) {
   out_.flush();
 }
 
-void Table::print_wrapped(std::string_view text) {
+void RowTable::print_wrapped(std::string_view text) {
   constexpr std::string_view kIndent = "    ";
   constexpr std::size_t kRoom = kPageWidth - kIndent.size();
   while (!text.empty()) {

@@ -11,9 +11,9 @@
 
 namespace qkern::bench {
 
-class Table {
+class RowTable {
  public:
-  Table(std::ostream& out, std::span<const Row> rows);
+  RowTable(std::ostream& out, std::span<const Row> rows);
 
   void print_heading(const std::map<std::string, std::string>& context);
   void print(const Result& result);

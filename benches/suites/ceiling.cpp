@@ -83,7 +83,7 @@ Workload plain_from_f32(std::size_t size) {
   return {.loop = repeat(std::move(step)), .error = 0};
 }
 
-void add_rows(Registry& registry) {
+void add_ceiling_rows(Registry& registry) {
   for (const Threads threads : {Threads::one, Threads::all}) {
     const Machine machine{.threads = threads};
     registry.add(multiply_row("int8_multiply", Multiplier::int8, machine));
@@ -142,7 +142,8 @@ void print_targets(std::span<const Result> results, std::ostream& out) {
       << lines;
 }
 
-const Registration kCeiling{{.name = "ceiling", .add_rows = add_rows, .summarize = print_targets}};
+const Registration kCeiling{
+    {.name = "ceiling", .add_rows = add_ceiling_rows, .summarize = print_targets}};
 
 }  // namespace
 }  // namespace qkern::bench

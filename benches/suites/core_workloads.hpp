@@ -63,8 +63,8 @@ Int8Operands verified_int8_operands(Shape shape, Kernel kernel) {
 Work int8_product_work(Shape shape);
 
 template <class Kernel>
-Row int8_product_row(std::string name, Shape shape, Kernel kernel) {
-  return {.name = std::move(name),
+Row int8_product_row(const std::string& name, Shape shape, Kernel kernel) {
+  return {.name = name,
           .work = {.operations = shape.operations()},
           .floor = roofline(int8_product_work(shape), Multiplier::int8),
           .prepare = [=] {
@@ -81,8 +81,8 @@ void check_quantized(std::span<const float> values, std::span<const std::uint8_t
 
 /// `quantize(values, packed)` returns the scale.
 template <class Quantize>
-Row quantize_row(std::string name, std::size_t count, Quantize quantize) {
-  return {.name = std::move(name), .work = {.operations = count}, .prepare = [=] {
+Row quantize_row(const std::string& name, std::size_t count, Quantize quantize) {
+  return {.name = name, .work = {.operations = count}, .prepare = [=] {
             Buffer<std::uint8_t> packed((count + 1) / 2);
             for (const Buffer<float>& values : {random_normal(count, 1), line(count)}) {
               const float scale = quantize(values, packed);
@@ -116,8 +116,8 @@ Work norm_work(Norm norm, std::size_t rows, std::size_t width);
 
 /// `normalize` takes the NormOperands.
 template <class Normalize>
-Row norm_row(std::string name, Norm norm, std::size_t width, Normalize normalize) {
-  return {.name = std::move(name),
+Row norm_row(const std::string& name, Norm norm, std::size_t width, Normalize normalize) {
+  return {.name = name,
           .work = {.operations = width},
           .floor = roofline(norm_work(norm, 1, width), Multiplier::f32),
           .prepare = [=] {

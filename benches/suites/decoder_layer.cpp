@@ -137,7 +137,7 @@ Row layer_row(std::string_view kernel, LayerSize size, std::size_t m, Variant va
 }
 
 template <class Weights>
-void add_rows(Registry& registry, std::string_view kernel) {
+void add_layer_rows(Registry& registry, std::string_view kernel) {
   for (const LayerSize size : kLayerSizes) {
     for (const std::size_t m : {1U, 32U}) {
       for (const Threads threads : {Threads::one, Threads::all}) {
@@ -150,9 +150,9 @@ void add_rows(Registry& registry, std::string_view kernel) {
 }  // namespace
 
 void add_decoder_layer_rows(Registry& registry) {
-  add_rows<Int8Weights>(registry, "int8_a8");
-  add_rows<Int4Weights>(registry, "int4_a8");
-  add_rows<BlockInt4Weights>(registry, "q4_0_a8");
+  add_layer_rows<Int8Weights>(registry, "int8_a8");
+  add_layer_rows<Int4Weights>(registry, "int4_a8");
+  add_layer_rows<BlockInt4Weights>(registry, "q4_0_a8");
 }
 
 }  // namespace qkern::bench

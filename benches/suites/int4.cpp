@@ -86,7 +86,7 @@ void add_weights_rows(Registry& registry) {
   }
 }
 
-Workload product(Shape shape) {
+Workload int4_product(Shape shape) {
   const auto [m, n, k] = shape;
   Buffer<float> out(m * n);
   const auto check = [&out](const Int4Weights& weights, std::span<const float> a) {
@@ -105,22 +105,22 @@ Workload product(Shape shape) {
           .error = error};
 }
 
-Row product_row(std::string name, Shape shape) {
-  return {.name = std::move(name),
+Row int4_product_row(const std::string& name, Shape shape) {
+  return {.name = name,
           .work = {.operations = shape.operations()},
           .floor = roofline(product_work<Int4Weights>(shape), Multiplier::f32),
-          .prepare = [shape] { return product(shape); }};
+          .prepare = [shape] { return int4_product(shape); }};
 }
 
 void add_gemv_rows(Registry& registry) {
   for (const std::size_t size : {256U, 512U, 768U}) {
-    registry.add(product_row(fmt::format("int4_gemv/{}", size), {1, size, size}));
+    registry.add(int4_product_row(fmt::format("int4_gemv/{}", size), {1, size, size}));
   }
 }
 
 void add_gemm_rows(Registry& registry) {
   for (const Shape shape : {Shape{32, 256, 256}, Shape{64, 512, 512}}) {
-    registry.add(product_row("int4_gemm/" + shape.name(), shape));
+    registry.add(int4_product_row("int4_gemm/" + shape.name(), shape));
   }
 }
 
@@ -129,7 +129,7 @@ void add_memory_rows(Registry& registry) {
     const Shape shape{1, size, size};
     Row int8 = int8_product_row(fmt::format("int4_vs_int8_memory/int8_gemv/{}", size), shape,
                                 simd_product);
-    Row int4 = product_row(fmt::format("int4_vs_int8_memory/int4_gemv/{}", size), shape);
+    Row int4 = int4_product_row(fmt::format("int4_vs_int8_memory/int4_gemv/{}", size), shape);
     int8.work.bytes = size * size;
     int4.work.bytes = size * size / 2;
     registry.add(std::move(int8));
@@ -139,9 +139,10 @@ void add_memory_rows(Registry& registry) {
 
 const Registration kPacking{
     {.name = "int4_pack_unpack", .core = true, .add_rows = add_packing_rows}};
-const Registration kWeights{{.name = "int4_weights", .core = true, .add_rows = add_weights_rows}};
-const Registration kGemv{{.name = "int4_gemv", .core = true, .add_rows = add_gemv_rows}};
-const Registration kGemm{{.name = "int4_gemm", .core = true, .add_rows = add_gemm_rows}};
+const Registration kInt4Weights{
+    {.name = "int4_weights", .core = true, .add_rows = add_weights_rows}};
+const Registration kInt4Gemv{{.name = "int4_gemv", .core = true, .add_rows = add_gemv_rows}};
+const Registration kInt4Gemm{{.name = "int4_gemm", .core = true, .add_rows = add_gemm_rows}};
 const Registration kMemory{
     {.name = "int4_vs_int8_memory", .core = true, .add_rows = add_memory_rows}};
 

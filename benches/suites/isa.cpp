@@ -25,7 +25,7 @@ std::string why_not_supported(Isa isa) {
 struct Case {
   std::string_view kernel;
   std::string size;
-  std::function<Row(std::string name, Variant variant)> row;
+  std::function<Row(const std::string& name, Variant variant)> row;
 
   [[nodiscard]] std::string name_on(Isa isa) const {
     return fmt::format("isa/{}/{}/{}", kernel, isa_name(isa), size);
@@ -36,21 +36,22 @@ std::vector<Case> all_cases() {
   std::vector<Case> cases;
   for (const ProductKernel& kernel : product_kernels()) {
     for (const Shape shape : kShapes) {
-      cases.push_back({kernel.name, shape.name(), [&kernel, shape](auto name, Variant variant) {
-                         return kernel.row(std::move(name), shape, variant);
-                       }});
+      cases.push_back(
+          {kernel.name, shape.name(), [&kernel, shape](const std::string& name, Variant variant) {
+             return kernel.row(name, shape, variant);
+           }});
     }
   }
   for (const Norm norm : {Norm::layer, Norm::rms}) {
     cases.push_back({norm == Norm::layer ? "layer_norm" : "rms_norm", "64x768",
-                     [norm](auto name, Variant variant) {
-                       return norm_rows_row(std::move(name), norm, 64, 768, variant);
+                     [norm](const std::string& name, Variant variant) {
+                       return norm_rows_row(name, norm, 64, 768, variant);
                      }});
   }
   return cases;
 }
 
-void add_rows(Registry& registry) {
+void add_tier_rows(Registry& registry) {
   const std::vector<Case> cases = all_cases();
   for (const Case& one : cases) {
     for (const Isa isa : all_isas) {
@@ -119,7 +120,7 @@ const Registration kIsa{
                {.name = "--list-isas",
                 .help = "Show which instruction sets are built in, supported and chosen",
                 .command = list_isas}},
-     .add_rows = add_rows,
+     .add_rows = add_tier_rows,
      .summarize = print_side_by_side}};
 
 }  // namespace

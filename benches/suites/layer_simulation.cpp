@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t kHidden = 256;
 constexpr std::size_t kFfn = 1024;
 constexpr Shape kProjection{1, kHidden, kHidden};
-constexpr Shape kUp{1, kFfn, kHidden};
-constexpr Shape kDown{1, kHidden, kFfn};
+constexpr Shape kUpProjection{1, kFfn, kHidden};
+constexpr Shape kDownProjection{1, kHidden, kFfn};
 
 Floor floor_of(std::initializer_list<Shape> products) {
   Work total;
@@ -53,8 +53,8 @@ struct FeedForward {
 };
 
 Workload ffn_forward() {
-  FeedForward{Int8Operands::random(kUp), Int8Operands::random(kDown)}.check();
-  FeedForward ramp{Int8Operands::ramp(kUp), Int8Operands::ramp(kDown)};
+  FeedForward{Int8Operands::random(kUpProjection), Int8Operands::random(kDownProjection)}.check();
+  FeedForward ramp{Int8Operands::ramp(kUpProjection), Int8Operands::ramp(kDownProjection)};
   ramp.check();
   return {.loop = repeat(std::move(ramp)), .error = 0};
 }
@@ -73,19 +73,20 @@ Workload layer_norm_overhead() {
           .error = std::max(random.check(), ramp.check())};
 }
 
-void add_rows(Registry& registry) {
+void add_simulation_rows(Registry& registry) {
   registry.add({.name = "layer_simulation/qkv_projection",
                 .floor = floor_of({kProjection, kProjection, kProjection}),
                 .prepare = qkv_projection});
   registry.add({.name = "layer_simulation/ffn_forward",
-                .floor = floor_of({kUp, kDown}),
+                .floor = floor_of({kUpProjection, kDownProjection}),
                 .prepare = ffn_forward});
   registry.add({.name = "layer_simulation/layer_norm_overhead",
                 .floor = roofline(norm_work(Norm::layer, 1, kHidden), Multiplier::f32),
                 .prepare = layer_norm_overhead});
 }
 
-const Registration kLayer{{.name = "layer_simulation", .core = true, .add_rows = add_rows}};
+const Registration kLayer{
+    {.name = "layer_simulation", .core = true, .add_rows = add_simulation_rows}};
 
 }  // namespace
 }  // namespace qkern::bench

@@ -20,11 +20,12 @@ void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape sha
   const bool fits_format = shape.k % kernel.k_multiple == 0;
   std::vector<std::string> missing;
   for (const Variant variant : kVariants) {
-    std::string name = fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
+    const std::string name =
+        fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
     if (fits_format) {
-      registry.add(kernel.row(std::move(name), shape, variant));
+      registry.add(kernel.row(name, shape, variant));
     } else {
-      missing.push_back(std::move(name));
+      missing.push_back(name);
     }
   }
   if (fits_format) return;
@@ -44,7 +45,7 @@ void add_norm_rows(Registry& registry, std::string_view kernel, Norm norm) {
   }
 }
 
-void add_rows(Registry& registry) {
+void add_model_rows(Registry& registry) {
   for (const ProductKernel& kernel : product_kernels()) {
     for (const Shape shape : model_shapes()) add_product_rows(registry, kernel, shape);
   }
@@ -66,7 +67,7 @@ const Registration kModel{{.name = "model",
                                       .help = "Time these shapes in place of the model shapes",
                                       .set = add_user_shapes,
                                       .default_filter = "^model/"}},
-                           .add_rows = add_rows}};
+                           .add_rows = add_model_rows}};
 
 }  // namespace
 }  // namespace qkern::bench

@@ -39,13 +39,14 @@ std::size_t copies_for(Shape shape, Cache cache) {
 }
 
 template <class Weights>
-Row product_row(std::string name, Shape shape, Variant variant, Work work, Multiplier multiplier) {
+Row product_row(const std::string& name, Shape shape, Variant variant, Work work,
+                Multiplier multiplier) {
   const std::size_t other_copies = copies_for<Weights>(shape, variant.cache) - 1;
   const std::size_t weight_bytes = Weights::bytes_needed(shape.n, shape.k);
   const std::size_t footprint = work.bytes + other_copies * weight_bytes;
   // In a cold row only the weights must come from memory; the activations stay in a cache.
   const Work bound{work.operations, variant.cache == Cache::hot ? work.bytes : weight_bytes};
-  return {.name = std::move(name),
+  return {.name = name,
           .work = work,
           .floor = roofline(bound, multiplier, variant.machine, footprint),
           .clock = variant.clock(),
@@ -66,9 +67,9 @@ Workload exact_product(Shape shape, Variant variant) {
   return {.loop = repeat(std::move(step)), .error = 0};
 }
 
-Row exact_product_row(std::string name, Shape shape, Variant variant) {
-  Row row = product_row<Int8Weights>(std::move(name), shape, variant, int8_product_work(shape),
-                                     Multiplier::int8);
+Row exact_product_row(const std::string& name, Shape shape, Variant variant) {
+  Row row =
+      product_row<Int8Weights>(name, shape, variant, int8_product_work(shape), Multiplier::int8);
   row.prepare = [=] { return exact_product(shape, variant); };
   return row;
 }
@@ -91,8 +92,8 @@ Workload float_product(Shape shape, Variant variant, Options options) {
 }
 
 template <class Weights, Activations kActivations>
-Row float_product_row(std::string name, Shape shape, Variant variant) {
-  Row row = product_row<Weights>(std::move(name), shape, variant, product_work<Weights>(shape),
+Row float_product_row(const std::string& name, Shape shape, Variant variant) {
+  Row row = product_row<Weights>(name, shape, variant, product_work<Weights>(shape),
                                  multiplier_of<Weights>(kActivations));
   row.prepare = [=] {
     return float_product<Weights>(shape, variant, variant.options(kActivations));
@@ -139,10 +140,10 @@ std::span<const ProductKernel> product_kernels() {
   return kProductKernels;
 }
 
-Row norm_rows_row(std::string name, Norm norm, std::size_t rows, std::size_t width,
+Row norm_rows_row(const std::string& name, Norm norm, std::size_t rows, std::size_t width,
                   Variant variant) {
   const Work work = norm_work(norm, rows, width);
-  return {.name = std::move(name),
+  return {.name = name,
           .work = {.operations = rows * width, .bytes = work.bytes},
           .floor = roofline(work, Multiplier::f32, variant.machine),
           .clock = variant.clock(),

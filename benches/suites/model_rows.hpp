@@ -30,12 +30,12 @@ struct Variant {
 struct ProductKernel {
   std::string_view name;
   std::size_t k_multiple;  ///< The format needs k to be a multiple of this.
-  Row (*row)(std::string name, Shape shape, Variant variant);
+  Row (*row)(const std::string& name, Shape shape, Variant variant);
 };
 
 std::span<const ProductKernel> product_kernels();
 
-Row norm_rows_row(std::string name, Norm norm, std::size_t rows, std::size_t width,
+Row norm_rows_row(const std::string& name, Norm norm, std::size_t rows, std::size_t width,
                   Variant variant);
 
 }  // namespace qkern::bench

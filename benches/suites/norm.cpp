@@ -9,7 +9,7 @@
 namespace qkern::bench {
 namespace {
 
-void add_rows(Registry& registry) {
+void add_single_norm_rows(Registry& registry) {
   for (const std::size_t width : {128U, 256U, 512U, 768U}) {
     registry.add(
         norm_row(fmt::format("layer_norm/layer_norm/{}", width), Norm::layer, width,
@@ -19,7 +19,7 @@ void add_rows(Registry& registry) {
   }
 }
 
-const Registration kNorms{{.name = "layer_norm", .core = true, .add_rows = add_rows}};
+const Registration kNorms{{.name = "layer_norm", .core = true, .add_rows = add_single_norm_rows}};
 
 }  // namespace
 }  // namespace qkern::bench

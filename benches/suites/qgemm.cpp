@@ -9,7 +9,7 @@
 namespace qkern::bench {
 namespace {
 
-void add_gemm_rows(Registry& registry) {
+void add_qgemm_rows(Registry& registry) {
   for (const std::size_t size : {64U, 128U, 256U}) {
     const Shape shape{size, size, size};
     registry.add(int8_product_row(fmt::format("qgemm_i8/scalar/{}", size), shape,
@@ -18,14 +18,14 @@ void add_gemm_rows(Registry& registry) {
   }
 }
 
-void add_gemv_rows(Registry& registry) {
+void add_qgemv_rows(Registry& registry) {
   for (const std::size_t size : {128U, 256U, 512U}) {
     registry.add(int8_product_row(fmt::format("qgemv/{}", size), {1, size, size}, simd_product));
   }
 }
 
-const Registration kGemm{{.name = "qgemm_i8", .core = true, .add_rows = add_gemm_rows}};
-const Registration kGemv{{.name = "qgemv", .core = true, .add_rows = add_gemv_rows}};
+const Registration kQgemm{{.name = "qgemm_i8", .core = true, .add_rows = add_qgemm_rows}};
+const Registration kQgemv{{.name = "qgemv", .core = true, .add_rows = add_qgemv_rows}};
 
 }  // namespace
 }  // namespace qkern::bench

@@ -44,13 +44,13 @@ Workload gflops() {
   return {.loop = repeat(step)};
 }
 
-void add_rows(Registry& registry) {
+void add_timer_rows(Registry& registry) {
   registry.add({.name = "timer_overhead/timer_start_stop", .prepare = start_and_stop});
   registry.add({.name = "timer_overhead/bench_stats_record", .prepare = record_sample});
   registry.add({.name = "timer_overhead/compute_gflops", .prepare = gflops});
 }
 
-const Registration kTimer{{.name = "timer_overhead", .core = true, .add_rows = add_rows}};
+const Registration kTimer{{.name = "timer_overhead", .core = true, .add_rows = add_timer_rows}};
 
 }  // namespace
 }  // namespace qkern::bench
