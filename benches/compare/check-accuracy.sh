@@ -94,9 +94,13 @@ check_self() {
 
 check_planted() {
   local hits=0 trial row outcome
+  # The same file on both sides, so that its code layout can neither help nor hinder.
+  printf '#!/usr/bin/env bash\nPLANTED_PERCENT=0 exec %q "$@"\n' "$planted_bench" >"$work/unplanted"
+  chmod +x "$work/unplanted"
   for ((trial = 1; trial <= trials; ++trial)); do
     row=$(row_for "$trial") outcome=missed
-    PLANTED_ROW=$row PLANTED_PERCENT=5 compare "planted-$trial" --binaries "$bench" "$planted_bench"
+    PLANTED_ROW=$row PLANTED_PERCENT=5 compare "planted-$trial" \
+      --binaries "$work/unplanted" "$planted_bench"
     grep -qxF "$row" <<<"$(rows_with slower)" && ((++hits)) && outcome=caught
     echo "  planted $trial: $row $outcome, $seconds s, $(rows_with slower | wc -l) slower in all"
   done
@@ -133,7 +137,7 @@ make_harmless_commits() {
   git clone -q "$root" "$clone"
   echo "// Only a comment." >>"$clone/kernels/include/qkern/options.hpp"
   commit_all "Edit a comment"
-  # In the first file linked, so that it moves all the code after it.
+  # In the first file linked, so that all the code after it has to move.
   echo "int unrelated(int n) { int x = 1; while (n-- > 0) x = x * 31 % 1009; return x; }" \
     >>"$clone/benches/suites/context.cpp"
   commit_all "Add an unrelated function"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -41,10 +40,9 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   return text;
 }
 
-// The length of the UTF-8 sequence at the front of `text`, or 0 if there is none.
+// The length of the multi-byte sequence at the front of `text`, or 0 if there is none.
 std::size_t sequence_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
   const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
   for (std::size_t i = 1; i < length; ++i) {
     if (i == text.size() || (text[i] & 0xc0) != 0x80) return 0;
@@ -100,8 +98,14 @@ std::string to_utf8(std::string bytes) {
   std::string text;
   text.reserve(rest.size());
   while (!rest.empty()) {
+    const auto ascii = static_cast<std::size_t>(
+        std::find_if(rest.begin(), rest.end(), [](char c) { return (c & 0x80) != 0; }) -
+        rest.begin());
+    text.append(rest, 0, ascii);
+    rest.remove_prefix(ascii);
+    if (rest.empty()) break;
     const std::size_t length = sequence_length(rest);
-    if (length <= 1) {
+    if (length == 0) {
       append_utf8(text, static_cast<unsigned char>(rest.front()));
     } else {
       text.append(rest, 0, length);
@@ -127,7 +131,7 @@ std::string take_json_value(std::string_view& text, const std::string& source) {
       in_string = c != '"';
       continue;
     }
-    if (const std::size_t length = c > ' ' ? non_finite_length(text.substr(at)) : 0) {
+    if (const std::size_t length = c == '-' || c >= 'I' ? non_finite_length(text.substr(at)) : 0) {
       json += "null";
       at += length - 1;
       continue;

@@ -93,6 +93,9 @@ void declare_options(CLI::App& app, Arguments& arguments) {
                  "Configure both builds with this, as in --cmake-arg=-DX=1; repeatable")
       ->allow_extra_args(false)
       ->needs(commits);
+  app.add_flag("--keep-layout", arguments.build.keep_layout,
+               "Link as usual, instead of starting each function on a page")
+      ->needs(commits);
   app.add_option("--cache", arguments.build.cache,
                  "Keep builds here (default ~/.cache/qkern-compare)")
       ->type_name("FOLDER")

@@ -8,56 +8,56 @@
 namespace qkern::compare {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr int kReportVersion = 1;
 
-Json or_null(const std::optional<double>& value) {
-  return value ? Json(*value) : Json();
+OrderedJson or_null(const std::optional<double>& value) {
+  return value ? OrderedJson(*value) : OrderedJson();
 }
 
-Json time_of(const std::optional<Row>& row) {
-  return row && row->measured() ? Json(row->time_ns) : Json();
+OrderedJson nanoseconds_of(const std::optional<Row>& row) {
+  return row && row->measured() ? OrderedJson(row->time_ns) : OrderedJson();
 }
 
-Json samples_of(const std::optional<Row>& row) {
+OrderedJson samples_of(const std::optional<Row>& row) {
   return row && row->measured() ? row->samples : 0;
 }
 
-Json error_of(const std::optional<Row>& row) {
-  return row ? or_null(row->error) : Json();
+OrderedJson error_of(const std::optional<Row>& row) {
+  return row ? or_null(row->error) : OrderedJson();
 }
 
-Json state_of(const std::optional<Row>& row) {
+OrderedJson state_of(const std::optional<Row>& row) {
   constexpr std::array kStates{"measured", "skipped", "failed"};
   return row ? kStates[static_cast<std::size_t>(row->state)] : "absent";
 }
 
-Json describe(const Side& side) {
+OrderedJson describe(const Side& side) {
   return {{"label", side.label}, {"context", side.context}};
 }
 
-Json describe(const Summary& summary) {
-  Json json{{"passed", summary.passed()},
-            {"matched", summary.matched},
-            {"geometric_mean", or_null(summary.geometric_mean)},
-            {"detectable_change", or_null(summary.detectable_change)},
-            {"errors_grown", summary.errors_grown}};
+OrderedJson describe(const Summary& summary) {
+  OrderedJson json{{"passed", summary.passed()},
+                   {"matched", summary.matched},
+                   {"geometric_mean", or_null(summary.geometric_mean)},
+                   {"detectable_change", or_null(summary.detectable_change)},
+                   {"errors_grown", summary.errors_grown}};
   for (std::size_t i = 0; i < summary.counts.size(); ++i) {
     json[std::string(kVerdictNames[i])] = summary.counts[i];
   }
   return json;
 }
 
-Json describe(const ComparedRow& row) {
+OrderedJson describe(const ComparedRow& row) {
   const bool bounded = row.ratio && std::isfinite(row.ratio->high);
   return {{"name", row.name},
           {"verdict", name_of(row.verdict)},
-          {"ratio", row.ratio ? Json(row.ratio->value) : Json()},
-          {"ci_low", bounded ? Json(row.ratio->low) : Json()},
-          {"ci_high", bounded ? Json(row.ratio->high) : Json()},
-          {"old_ns", time_of(row.old_row)},
-          {"new_ns", time_of(row.new_row)},
+          {"ratio", row.ratio ? OrderedJson(row.ratio->value) : OrderedJson()},
+          {"ci_low", bounded ? OrderedJson(row.ratio->low) : OrderedJson()},
+          {"ci_high", bounded ? OrderedJson(row.ratio->high) : OrderedJson()},
+          {"old_ns", nanoseconds_of(row.old_row)},
+          {"new_ns", nanoseconds_of(row.new_row)},
           {"old_samples", samples_of(row.old_row)},
           {"new_samples", samples_of(row.new_row)},
           {"drift", or_null(row.drift)},
@@ -67,17 +67,17 @@ Json describe(const ComparedRow& row) {
           {"note", row.note}};
 }
 
-std::string finish(const char* kind, Json report, Json benchmarks) {
+std::string finish(const char* kind, OrderedJson report, OrderedJson benchmarks) {
   report["kind"] = kind;
   report["version"] = kReportVersion;
   report["benchmarks"] = std::move(benchmarks);
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return report.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
 
 std::string render_json(const Comparison& comparison) {
-  Json benchmarks = Json::array();
+  OrderedJson benchmarks = OrderedJson::array();
   for (const ComparedRow& row : comparison.rows) benchmarks.push_back(describe(row));
   return finish("comparison",
                 {{"old", describe(comparison.old_side)},
@@ -91,13 +91,13 @@ std::string render_json(const Comparison& comparison) {
 }
 
 std::string render_json(const Run& run) {
-  Json benchmarks = Json::array();
+  OrderedJson benchmarks = OrderedJson::array();
   for (const Row& row : run.rows) {
     benchmarks.push_back({{"name", row.name},
                           {"state", state_of(row)},
-                          {"time_ns", time_of(row)},
+                          {"time_ns", nanoseconds_of(row)},
                           {"samples", samples_of(row)},
-                          {"spread", row.samples > 1 ? Json(row.spread) : Json()},
+                          {"spread", row.samples > 1 ? OrderedJson(row.spread) : OrderedJson()},
                           {"items_per_second", or_null(row.items_per_second)},
                           {"bytes_per_second", or_null(row.bytes_per_second)},
                           {"error", or_null(row.error)},
@@ -109,12 +109,12 @@ std::string render_json(const Run& run) {
 }
 
 std::string render_json(const History& history) {
-  Json benchmarks = Json::array();
+  OrderedJson benchmarks = OrderedJson::array();
   for (const History::Benchmark& benchmark : history.benchmarks) {
-    Json times = Json::array();
-    Json states = Json::array();
+    OrderedJson times = OrderedJson::array();
+    OrderedJson states = OrderedJson::array();
     for (const std::optional<Row>& row : benchmark.rows) {
-      times.push_back(time_of(row));
+      times.push_back(nanoseconds_of(row));
       states.push_back(state_of(row));
     }
     benchmarks.push_back({{"name", benchmark.name}, {"time_ns", times}, {"state", states}});

@@ -28,6 +28,11 @@ constexpr process::Seconds kBuildLimit{2 * 60 * 60};
 constexpr std::size_t kCachedBuilds = 8;
 constexpr const char* kLockFile = "qkern-compare.lock";
 
+// Moving a hot function within its page can change its time by several percent, in every launch.
+// When each function starts a page, an edit to one leaves the others' offsets as they were.
+constexpr const char* kPagePerFunction =
+    "SECTIONS { .text.pages : SUBALIGN(4096) { *(.text .text.*) } } INSERT BEFORE .text;\n";
+
 std::string variable(const char* name, const std::string& fallback = "") {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
@@ -97,7 +102,8 @@ std::optional<fs::path> find_built_program(const fs::path& build, const std::str
 Builder::Builder(BuildOptions options)
     : options_(std::move(options)),
       configure_arguments_(configure_arguments(options_)),
-      toolchain_(describe_toolchain(configure_arguments_)) {
+      toolchain_(describe_toolchain(configure_arguments_) +
+                 (options_.keep_layout ? "" : kPagePerFunction)) {
   repository_ = first_line(git({"rev-parse", "--show-toplevel"}));
   options_.cache =
       fs::weakly_canonical(fs::absolute(options_.cache.empty() ? default_cache() : options_.cache));
@@ -202,8 +208,15 @@ void Builder::compile(const Revision& revision, const fs::path& folder) const {
   const std::vector<std::string> build{"cmake",         "--build",    "build", "--target",
                                        options_.target, "--parallel", jobs};
   // The base folder lets ccache share objects between revisions.
-  const std::vector<std::string> environment{"CCACHE_BASEDIR=" + folder.string(), "MAKEFLAGS",
-                                             "GIT_CEILING_DIRECTORIES=" + folder.string()};
+  std::vector<std::string> environment{"CCACHE_BASEDIR=" + folder.string(), "MAKEFLAGS",
+                                       "GIT_CEILING_DIRECTORIES=" + folder.string()};
+  if (!options_.keep_layout) {
+    const fs::path script = folder / "page-per-function.ld";
+    std::ofstream(script) << kPagePerFunction;
+    environment.push_back("CXXFLAGS=" + variable("CXXFLAGS") + " -ffunction-sections");
+    environment.push_back(
+        fmt::format("LDFLAGS={} -T \"{}\"", variable("LDFLAGS"), script.string()));
+  }
   for (const std::vector<std::string>& step : {configure, build}) {
     const process::Result result = process::run({step, environment, folder}, kBuildLimit);
     if (!result.ok()) {

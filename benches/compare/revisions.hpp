@@ -16,6 +16,7 @@ struct BuildOptions {
   std::string target = "qkern-bench";
   std::string filter{};  // decides whether the peers and the GPU code are needed
   std::vector<std::string> cmake_arguments{};
+  bool keep_layout = false;  // true: do not start each function on a page
   std::function<void(const std::string&)> on_step = [](const std::string&) {};
 };
 
