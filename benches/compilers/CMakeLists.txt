@@ -19,6 +19,7 @@ configure_file(sources.cpp.in sources.cpp @ONLY)
 # Never built by default: it tells editors and linters how the workloads compile.
 add_library(qkern_lane_workloads OBJECT EXCLUDE_FROM_ALL ${workloads})
 qkern_own_target(qkern_lane_workloads)
+set_target_properties(qkern_lane_workloads PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(qkern_lane_workloads PRIVATE qkern)
 
 add_library(qkern_compilers STATIC

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kWidth = 880;
 constexpr double kMargin = 20;
-constexpr double kPlotLeft = 400;
+constexpr double kPlotLeft = 420;
 constexpr double kPlotRight = 800;
 constexpr double kPlotTop = 84;
 constexpr double kLineHeight = 25;
@@ -126,7 +126,7 @@ std::string render_svg(std::span<const Standing> standings, const Notes& notes) 
 
   const double bottom = kPlotTop + kLineHeight * static_cast<double>(shown.size());
   const double height = bottom + kNoteHeight * static_cast<double>(notes.size()) + kMargin;
-  constexpr std::string_view kTitle = "qkern's speed over its peers', on one thread";
+  constexpr std::string_view kTitle = "qkern's speed relative to its peers, on one thread";
   std::string svg = fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {0} {1}' width='{0}' height='{1}' "
       "role='img'>\n<title>{2}</title>\n{3}<rect width='100%' height='100%' class='page'/>\n",

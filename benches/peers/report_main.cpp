@@ -41,15 +41,25 @@ std::map<std::string, double> counters_of(const compare::Row& row) {
   return counters;
 }
 
+// Each row's time is by the clock that timed it: the wall clock for threaded rows, else the CPU's.
+compare::Run read_run(const std::string& path) {
+  std::vector<compare::Run> runs = compare::read_runs(path, compare::TimeKind::real);
+  if (runs.size() != 1) throw compare::InputError(path, "ratios come from a single run");
+  const compare::Run by_cpu = compare::read_runs(path, compare::TimeKind::cpu).at(0);
+  for (std::size_t i = 0; i < runs[0].rows.size(); ++i) {
+    compare::Row& row = runs[0].rows[i];
+    if (!row.name.ends_with("/real_time")) row.time_ns = by_cpu.rows.at(i).time_ns;
+  }
+  return runs[0];
+}
+
 // Returns the exit status.
 int report(const Arguments& arguments) {
-  const std::vector<compare::Run> runs = compare::read_runs(arguments.run);
-  if (runs.size() != 1) throw compare::InputError(arguments.run, "ratios come from a single run");
-
-  versus::Notes notes = notes_of(runs[0].context);
+  const compare::Run run = read_run(arguments.run);
+  versus::Notes notes = notes_of(run.context);
   std::vector<versus::Measurement> measured;
   bool failed = false;
-  for (const compare::Row& row : runs[0].rows) {
+  for (const compare::Row& row : run.rows) {
     if (row.state == compare::Row::State::failed && row.name.starts_with("versus/")) {
       notes.push_back(row.name + " FAILED and is left out");
       std::cerr << notes.back() << '\n';

@@ -37,6 +37,8 @@ Work work_of(const RowName& row) {
   const auto [m, n, k] = row.shape;
   if (row.kernel == Kernel::layer_norm)
     return {m * n, weight_bytes(row) + 2 * m * n * sizeof(float)};
+  // Only the weights of a cold row come from memory.
+  if (row.mode == Mode::cold) return {row.shape.operations(), weight_bytes(row)};
   const std::size_t in = m * k * (row.kernel == Kernel::int8 ? 1 : sizeof(float));
   const std::size_t out = m * n * (row.lane.starts_with("xnnpack") ? 1 : sizeof(float));
   return {row.shape.operations(), weight_bytes(row) + in + out};

@@ -85,7 +85,7 @@ class Report : public testing::Test {
   Report() {
     const auto row = [](const std::string& lane, int microseconds) {
       return R"({"name": "versus/int8/)" + lane + R"(_1t_hot/8x4096x4096", "iterations": 1,)" +
-             R"("error": 0, "time_unit": "us", "cpu_time": 1, "real_time": )" +
+             R"("error": 0, "time_unit": "us", "real_time": 9999, "cpu_time": )" +
              std::to_string(microseconds) + "}";
     };
     std::ofstream(run) << R"({"context": {"cpu_model": "<b>|chip"}, "benchmarks": [)"
@@ -121,10 +121,11 @@ TEST_F(Report, WritesNothingWhenItCannotWriteEverything) {
 
 TEST(PeersScript, SaysWhatToDoWithoutMicromamba) {
   const process::TemporaryFolder folder;
-  std::filesystem::create_symlink(process::find_program("id").value_or(""), folder.path() / "id");
+  std::filesystem::create_symlink(process::find_program("dirname").value_or(""),
+                                  folder.path() / "dirname");
   const process::Result result =
       process::run({{"/bin/sh", QKERN_PEERS_SCRIPT, folder.path() / "peers"},
-                    {"PATH=" + folder.path().string()}},
+                    {"QKERN_APT=no", "PATH=" + folder.path().string()}},
                    process::Seconds(60));
   EXPECT_EQ(result.code, 0);
   EXPECT_THAT(result.err, HasSubstr("Install micromamba"));
