@@ -33,7 +33,7 @@ std::string error(const Measurement& lane) {
 
 std::string verdict(const Ratio& ratio) {
   constexpr std::array kWords{"met", "MISSED", "met; a peer is absent", ""};
-  const std::string word = kWords.at(static_cast<std::size_t>(ratio.verdict));
+  std::string word = kWords.at(static_cast<std::size_t>(ratio.verdict));
   if (ratio.speedup >= 1) return word;
   return word.empty() ? "slower" : word + "; slower";
 }
