@@ -33,6 +33,10 @@ Child::Child(const std::string& program, const std::string& kernel) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, requests_[Pipe::kRead], STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, replies_[Pipe::kWrite], STDOUT_FILENO);
+#if __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234
+  // A worker lives long, and would hold the caller's files and sockets open all that time.
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#endif
   const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr,
                                 const_cast<char* const*>(arguments), environ);
   posix_spawn_file_actions_destroy(&actions);
