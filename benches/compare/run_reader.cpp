@@ -141,8 +141,14 @@ class RowCollector {
     const bool failed = event == "failure" ||
                         (event == "validation" && field(record, "passed") == false) ||
                         (event == "floor" && text_in(record, "verdict") == "failed");
-    if (!failed && event != "sample") return;
+    if (!failed && event != "sample" && event != "summary") return;
     Records& records = records_for(text_in(record, "name"));
+    if (event == "summary") {
+      // Unknown events are skipped, so this is where a damaged line shows.
+      if (number_in(record, "count").value_or(0) <= static_cast<double>(records.samples.size()))
+        return;
+      throw InputError(source_, "some samples of '" + records.name + "' are missing or damaged");
+    }
     if (failed) {
       const std::string message = text_in(record, "message");
       if (records.failure && message.empty()) return;
@@ -332,7 +338,7 @@ void read_sample_records(std::string_view text, Run& run, RowCollector& rows) {
   bool started = false;
   run.finished = false;
   while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find('\n'));
+    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     line.remove_prefix(std::min(line.find_first_not_of(kSpace), line.size()));
     if (!line.starts_with('{')) continue;

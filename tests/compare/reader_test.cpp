@@ -133,6 +133,7 @@ TEST(Reader, NamesTheFileAndTheCause) {
       {file_of({entry("a", 5, R"(, "family_index": 0)"), entry("a", 6, R"(, "family_index": 1)")}),
        "ambiguous"},
       {std::string(100'000, '['), "nested deeper"},
+      {sample_record(R"("event":"summary","name":"a","count":2)"), "samples of 'a' are missing"},
       {sample_record(R"("event":"run_start")", 2), "version 2"}};
   for (const auto& [file, cause] : cases) {
     EXPECT_THAT(refusal(file), AllOf(HasSubstr("run.json: "), HasSubstr(cause)));
