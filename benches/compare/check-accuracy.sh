@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Measures how often qkern-compare is right on this machine. Run it with nothing else running.
+# shellcheck disable=SC2317  # the checks are called by name
 set -euo pipefail
 
 usage() {
