@@ -61,7 +61,8 @@ class Driver {
     const size_t pass_rows = divide_up(m, passes);
     const size_t padded_rows = round_up(pass_rows, kernel_.row_multiple);
     const size_t prepared_bytes = round_up(padded_rows * row_bytes_, kCacheLine);
-    const size_t sums_bytes = std::min(padded_rows, kBlockRows) * kBlockColumns * sizeof(Sum);
+    const size_t block_rows = std::clamp(kL2ActivationBytes / strip_row_bytes(), kernel_.rows, kBlockRows);
+ const size_t sums_bytes = std::min(padded_rows, block_rows) * kBlockColumns * sizeof(Sum);
     const size_t thread_bytes = kernel_.expanded_bytes + sums_bytes;
     prepared_ = thread_scratch<Scratch::product>(prepared_bytes + threads * thread_bytes);
 
@@ -70,7 +71,7 @@ class Driver {
       tiles_ = divide_up(rows_, kernel_.rows);
       parallel_for(tiles_, threads, [this](size_t tile, size_t) { prepare(tile); });
 
-      const size_t row_blocks = divide_up(tiles_, kBlockRows / kernel_.rows);
+      const size_t row_blocks = divide_up(tiles_, block_rows / kernel_.rows);
       const size_t width = block_width(divide_up(threads, row_blocks));
       const size_t column_blocks = divide_up(weights_.rows, width);
       parallel_for(row_blocks * column_blocks, threads, [&](size_t item, size_t thread) {
@@ -96,6 +97,11 @@ class Driver {
     std::byte* expanded;
     Sum* sums;
   };
+
+  /// The prepared activations of one row that go with one strip.
+  [[nodiscard]] size_t strip_row_bytes() const noexcept {
+    return kernel_.depth / kernel_.group_depth * kernel_.group_bytes;
+  }
 
   /// Narrow enough that each of `threads` gets a block.
   [[nodiscard]] size_t block_width(size_t threads) const noexcept {
@@ -137,8 +143,8 @@ class Driver {
     start_sums(block, round_up(rows, kernel_.row_multiple));
 
     // With few rows a sweep is the whole depth, and the weights are read in one straight line.
-    const size_t bytes_per_depth = rows * kernel_.depth / kernel_.group_depth * kernel_.group_bytes;
-    const size_t sweep = kernel_.depth * std::max(kL2ActivationBytes / bytes_per_depth, size_t{1});
+    
+    const size_t sweep = kernel_.depth * std::max(kL2ActivationBytes / (rows * strip_row_bytes()), size_t{1});
     for (size_t first = 0; first < depth_; first += sweep) {
       const size_t end = std::min(first + sweep, depth_);
       for (size_t column = block.first_column; column < block.end_column;) {

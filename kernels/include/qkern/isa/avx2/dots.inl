@@ -61,11 +61,11 @@ struct EvenOdd {
 /// With kWinograd, a0*w0 + a1*w1 is taken as (a0 + w1) * (a1 + w0) - a0*a1 - w0*w1. That halves the
 /// multiplies, which only two ports can do, for additions, which any can. The a0*a1 go into the
 /// group's start and the w0*w1 are the weights' pair terms.
-template <bool kWinograd>
+template <size_t kDepth, bool kWinograd>
 struct WideningDot {
   using Format = RowInt8;
   using Operand = EvenOdd;
-  static constexpr size_t kGroupDepth = Format::kLargestGroup;
+  static constexpr size_t kGroupDepth = kDepth;
   static constexpr size_t kPlanes = 2;
   static constexpr bool kUsesPairTerms = kWinograd;
   static constexpr size_t kSumsInFlight = 1;

@@ -22,12 +22,12 @@ inline constexpr size_t kFloatTileDepth = 256;
 #include "qkern/isa/shared/row_dots.inl"
 
 inline constexpr ExactProductKernels kExactProduct{
-    {dot_kernel<WideningDot<false>, int8_t, 1, 2>(), dot_kernel<WideningDot<true>, int8_t, 4, 1>()},
+    {dot_kernel<WideningDot<1024, false>, int8_t, 1, 2>(), dot_kernel<WideningDot<1024, true>, int8_t, 4, 1>()},
     row_dots,
     finish_exact};
 
 template <class Format>
-using ScaledDot = std::conditional_t<Format::kBits == 4, NibbleDot<Format>, WideningDot<false>>;
+using ScaledDot = std::conditional_t<Format::kBits == 4, NibbleDot<Format>, WideningDot<Format::kLargestGroup, false>>;
 
 template <class Format>
 inline constexpr FloatProductKernels kFloatProduct{

@@ -73,7 +73,7 @@ struct OneRowFloatTile {
     const auto* a = reinterpret_cast<const float*>(job.activations);
     F32 total[kVectors];
     QKERN_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) total[v] = splat(0.0F);
+    for (F32& sum : total) sum = splat(0.0F);
 
     const size_t end = Format::panel_bytes(job.depth);
     for (size_t block = 0; block < end; block += Format::kBlockBytes) {
