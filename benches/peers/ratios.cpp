@@ -42,53 +42,79 @@ struct Target {
   }
 };
 
-std::vector<Target> make_targets() {
+constexpr std::string_view kBlock = "qkern_block";
+constexpr std::string_view kRow = "qkern_row";
+
+Rivals exact_peers() {
+  return {"fastest exact peer", {"ort_u8u8", "ort_u8s8", "onednn_u8s8", "onednn_conv_u8s8"}, true};
+}
+
+Rivals int4_peers() {
+  return {"faster of ggml and MatMulNBits", {"ggml_q4_0", "ort_nbits"}};
+}
+
+std::vector<Target> integer_targets(Targets targets) {
   using enum Kernel;
   using enum Mode;
-  const Rivals exact{
-      "fastest exact peer", {"ort_u8u8", "ort_u8s8", "onednn_u8s8", "onednn_conv_u8s8"}, true};
   const Rivals all{
       "fastest peer",
       {"ort_u8u8", "ort_u8s8", "onednn_u8s8", "onednn_conv_u8s8", "xnnpack_qs8", "ggml_q8_0"}};
+  const Rivals blocks = int4_peers();
+  if (targets == Targets::dot_product) {
+    return {
+        {"exact int8, m >= 8", int8, "qkern", hot, 8, kAny, all, 1},
+        {"exact int8, m = 1", int8, "qkern", hot, 1, 1, all, 1},
+        {"exact int8, m = 1, cold", int8, "qkern", cold, 1, 1, all, 1},
+        {"block int4 x int8, m >= 8", int4, kBlock, hot, 8, kAny, blocks, 1.3},
+        {"block int4 x int8, m = 1", int4, kBlock, hot, 1, 1, blocks, 1.3},
+        {"block int4 x int8, m = 1, cold", int4, kBlock, cold, 1, 1, blocks, 1.3, 0.85},
+        {"row int4 x int8", int4, kRow, hot, 1, kAny, blocks, 1.3},
+    };
+  }
   const Rivals saturating{"oneDNN u8s8", {"onednn_u8s8", "onednn_conv_u8s8"}};
-  const Rivals blocks{"faster of ggml and MatMulNBits", {"ggml_q4_0", "ort_nbits"}};
-  const Rivals level_1{"MatMulNBits level 1", {"ort_nbits"}};
-  const Rivals onednn{"oneDNN", {"onednn"}};
-  const Rivals itself{"one thread"};
-  constexpr std::string_view block = "qkern_block";
-  constexpr std::string_view row = "qkern_row";
   return {
-      {"exact int8, m >= 8", int8, "qkern", hot, 8, kAny, exact, 1.1},
+      {"exact int8, m >= 8", int8, "qkern", hot, 8, kAny, exact_peers(), 1.1},
       {"exact int8, m = 1", int8, "qkern", hot, 1, 1, all, 1.05, 0.9},
       {"exact int8, m = 1, cold", int8, "qkern", cold, 1, 1, all, 1.05, 0.9},
       {"exact int8, m >= 8", int8, "qkern", hot, 8, kAny, saturating},
-      {"block int4 x int8, m >= 8", int4, block, hot, 8, kAny, blocks, 2},
-      {"block int4 x int8, m = 1", int4, block, hot, 1, 1, blocks, 1.5},
-      {"block int4 x int8, m = 1, cold", int4, block, cold, 1, 1, blocks, 0, 0.85},
-      {"row int4 x int8, m >= 32", int4, row, hot, 32, kAny, blocks, 2.7},
-      {"row int4 x int8, m < 32", int4, row, hot, 1, 31, blocks},
-      {"block int4 x f32, m = 1", int4_f32, block, hot, 1, 1, level_1, 3},
-      {"block int4 x f32, 1 < m < 32", int4_f32, block, hot, 2, 31, level_1},
-      {"block int4 x f32, m >= 32", int4_f32, block, hot, 32, kAny, level_1, 1},
-      {"row int4 x f32, m = 1", int4_f32, row, hot, 1, 1, level_1, 3},
-      {"row int4 x f32, 1 < m < 32", int4_f32, row, hot, 2, 31, level_1},
-      {"row int4 x f32, m >= 32", int4_f32, row, hot, 32, kAny, level_1, 1},
-      {"layer norm", layer_norm, "qkern", hot, 1, kAny, onednn, 1.1},
-      {"exact int8, all threads", int8, "qkern", threaded, 1, kAny, exact},
-      {"block int4 x int8, all threads", int4, block, threaded, 1, kAny, blocks},
-      {"block int4 x f32, all threads", int4_f32, block, threaded, 1, kAny, level_1},
-      {"exact int8, all threads, m >= 32", int8, "qkern", threaded, 32, kAny, itself, 0, 0.9},
-      {"block int4 x int8, all threads, m >= 32", int4, block, threaded, 32, kAny, itself, 0, 0.9},
-      {"row int4 x int8, all threads, m >= 32", int4, row, threaded, 32, kAny, itself, 0, 0.9},
-      {"block int4 x f32, all threads, m >= 32", int4_f32, block, threaded, 32, kAny, itself, 0,
-       0.9},
-      {"row int4 x f32, all threads, m >= 32", int4_f32, row, threaded, 32, kAny, itself, 0, 0.9},
+      {"block int4 x int8, m >= 8", int4, kBlock, hot, 8, kAny, blocks, 2},
+      {"block int4 x int8, m = 1", int4, kBlock, hot, 1, 1, blocks, 1.5},
+      {"block int4 x int8, m = 1, cold", int4, kBlock, cold, 1, 1, blocks, 0, 0.85},
+      {"row int4 x int8, m >= 32", int4, kRow, hot, 32, kAny, blocks, 2.7},
+      {"row int4 x int8, m < 32", int4, kRow, hot, 1, 31, blocks},
   };
 }
 
-const std::vector<Target>& targets() {
-  static const std::vector<Target> kTargets = make_targets();
-  return kTargets;
+std::vector<Target> common_targets() {
+  using enum Kernel;
+  using enum Mode;
+  const Rivals level_1{"MatMulNBits level 1", {"ort_nbits"}};
+  const Rivals onednn{"oneDNN", {"onednn"}};
+  const Rivals itself{"one thread"};
+  return {
+      {"block int4 x f32, m = 1", int4_f32, kBlock, hot, 1, 1, level_1, 3},
+      {"block int4 x f32, 1 < m < 32", int4_f32, kBlock, hot, 2, 31, level_1},
+      {"block int4 x f32, m >= 32", int4_f32, kBlock, hot, 32, kAny, level_1, 1},
+      {"row int4 x f32, m = 1", int4_f32, kRow, hot, 1, 1, level_1, 3},
+      {"row int4 x f32, 1 < m < 32", int4_f32, kRow, hot, 2, 31, level_1},
+      {"row int4 x f32, m >= 32", int4_f32, kRow, hot, 32, kAny, level_1, 1},
+      {"layer norm", layer_norm, "qkern", hot, 1, kAny, onednn, 1.1},
+      {"exact int8, all threads", int8, "qkern", threaded, 1, kAny, exact_peers()},
+      {"block int4 x int8, all threads", int4, kBlock, threaded, 1, kAny, int4_peers()},
+      {"block int4 x f32, all threads", int4_f32, kBlock, threaded, 1, kAny, level_1},
+      {"exact int8, all threads, m >= 32", int8, "qkern", threaded, 32, kAny, itself, 0, 0.9},
+      {"block int4 x int8, all threads, m >= 32", int4, kBlock, threaded, 32, kAny, itself, 0, 0.9},
+      {"row int4 x int8, all threads, m >= 32", int4, kRow, threaded, 32, kAny, itself, 0, 0.9},
+      {"block int4 x f32, all threads, m >= 32", int4_f32, kBlock, threaded, 32, kAny, itself, 0,
+       0.9},
+      {"row int4 x f32, all threads, m >= 32", int4_f32, kRow, threaded, 32, kAny, itself, 0, 0.9},
+  };
+}
+
+std::vector<Target> table_of(Targets targets) {
+  std::vector<Target> table = integer_targets(targets);
+  for (const Target& target : common_targets()) table.push_back(target);
+  return table;
 }
 
 bool is_target_shape(const RowName& row) {
@@ -158,9 +184,13 @@ std::optional<Measurement> measurement(std::string_view name, double ns,
                      .ceiling_speedup = counter(kSpeedupCounter)};
 }
 
-std::vector<Standing> standings(std::span<const Measurement> run) {
+Targets targets_of(std::string_view isa) {
+  return isa.ends_with("_vnni") || isa.starts_with("neon_") ? Targets::dot_product : Targets::avx2;
+}
+
+std::vector<Standing> standings(std::span<const Measurement> run, Targets targets) {
   std::vector<Standing> all;
-  for (const Target& target : targets()) {
+  for (const Target& target : table_of(targets)) {
     Standing standing{.subject = std::string(target.subject),
                       .against = std::string(target.rivals.title),
                       .target = describe(target)};
@@ -178,9 +208,9 @@ std::vector<Standing> standings(std::span<const Measurement> run) {
   return all;
 }
 
-bool target_needs(const RowName& row) {
-  return is_target_shape(row) &&
-         std::any_of(targets().begin(), targets().end(), [&](const Target& target) {
+bool target_needs(const RowName& row, Targets targets) {
+  const std::vector<Target> table = table_of(targets);
+  return is_target_shape(row) && std::any_of(table.begin(), table.end(), [&](const Target& target) {
            const bool has_figure = target.speedup > 0 || target.share > 0;
            return has_figure && (target.is_subject(row) || target.is_rival(row));
          });

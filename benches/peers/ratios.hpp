@@ -51,10 +51,17 @@ struct Standing {
   std::vector<Ratio> ratios{};  ///< Never empty.
 };
 
+/// Where a CPU has a byte dot-product instruction the peers use it too, and the margins are
+/// smaller.
+enum class Targets { avx2, dot_product };
+
+/// The targets of the tier with this name.
+Targets targets_of(std::string_view isa);
+
 /// Leaves out what lacks either side.
-std::vector<Standing> standings(std::span<const Measurement> run);
+std::vector<Standing> standings(std::span<const Measurement> run, Targets targets);
 
 /// Whether some target needs a row like this one.
-bool target_needs(const RowName& row);
+bool target_needs(const RowName& row, Targets targets);
 
 }  // namespace qkern::bench::versus

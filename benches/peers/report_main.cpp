@@ -68,7 +68,8 @@ int report(const Arguments& arguments) {
       measured.push_back(std::move(*lane));
     }
   }
-  const std::vector<versus::Standing> table = versus::standings(measured);
+  const std::vector<versus::Standing> table =
+      versus::standings(measured, versus::targets_of(compare::value_of(run.context, "isa")));
   if (table.empty()) {
     throw compare::InputError(arguments.run, "no versus/ row of qkern's has a rival beside it");
   }

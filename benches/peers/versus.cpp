@@ -24,6 +24,10 @@ namespace {
 bool targets_only = false;
 Notes notes;
 
+Targets current_targets() {
+  return targets_of(isa_name(default_isa()));
+}
+
 // By the format, without the padding that a library may add.
 std::size_t weight_bytes(const RowName& row) {
   const auto [m, n, k] = row.shape;
@@ -159,7 +163,8 @@ bool has_row(const Lane& lane, const RowName& row) {
   // Weights that fit L1 would take tens of thousands of copies, and no model has them.
   const bool worth_rotating = row.shape.m == 1 && weight_bytes(row) >= 64 * 1024;
   return row.shape.k % lane.k_multiple == 0 && (row.mode != Mode::cold || worth_rotating) &&
-         (row.mode != Mode::threaded || max_threads() > 1) && (!targets_only || target_needs(row));
+         (row.mode != Mode::threaded || max_threads() > 1) &&
+         (!targets_only || target_needs(row, current_targets()));
 }
 
 void add_contests(Registry& registry, std::span<const Lane> lanes, Kernel kernel,
@@ -207,7 +212,7 @@ void summarize(std::span<const Result> results, std::ostream& out) {
     const auto measured = measurement(result.name, result.median_ns, result.counters);
     if (measured && result.failure.empty()) run.push_back(*measured);
   }
-  const std::vector<Standing> table = standings(run);
+  const std::vector<Standing> table = standings(run, current_targets());
   out << (table.empty() ? "\nNo ratios: no qkern lane ran together with one of its rivals.\n"
                         : render_text(table, notes));
 }

@@ -10,8 +10,8 @@ Measurement timed(const std::string& name, double ns, std::map<std::string, doub
   return measurement("versus/" + name, ns, counters).value_or(Measurement{});
 }
 
-Ratio first_ratio(const std::vector<Measurement>& run) {
-  return standings(run).at(0).ratios.at(0);
+Ratio first_ratio(const std::vector<Measurement>& run, Targets targets = Targets::avx2) {
+  return standings(run, targets).at(0).ratios.at(0);
 }
 
 TEST(RowName, ParsesWhatItPrints) {
@@ -50,6 +50,21 @@ TEST(Standings, AnAbsentPeerLeavesAWinPartial) {
   EXPECT_EQ(first_ratio(run).verdict, Verdict::missed);
 }
 
+TEST(Standings, DotProductTiersHaveTheirOwnMargins) {
+  const auto verdict_at = [](const char* isa, double peer_ns) {
+    return first_ratio({timed("int4_a8/qkern_block_1t_hot/32x4864x896", 100),
+                        timed("int4_a8/ort_nbits_1t_hot/32x4864x896", peer_ns),
+                        timed("int4_a8/ggml_q4_0_1t_hot/32x4864x896", 300)},
+                       targets_of(isa))
+        .verdict;
+  };
+  for (const char* isa : {"avx_vnni", "avx512_vnni", "neon_dotprod", "neon_i8mm"}) {
+    EXPECT_EQ(verdict_at(isa, 135), Verdict::met) << isa;
+    EXPECT_EQ(verdict_at(isa, 125), Verdict::missed) << isa;
+  }
+  EXPECT_EQ(verdict_at("avx2", 135), Verdict::missed);
+}
+
 TEST(Standings, BandwidthCanMeetAOneRowTarget) {
   const auto verdict_at = [](double bytes_per_second) {
     return first_ratio({timed("int8/qkern_1t_cold/1x4096x4096", 100,
@@ -77,9 +92,11 @@ TEST(Standings, OtherShapesGetARatioAndNoVerdict) {
   const Measurement ours = timed("int8/qkern_1t_hot/8x512x512", 100);
   EXPECT_EQ(first_ratio({ours, timed("int8/ort_u8u8_1t_hot/8x512x512", 50)}).verdict,
             Verdict::untargeted);
-  EXPECT_TRUE(standings(std::vector{ours, timed("int8/ort_u8u8_1t_hot/32x512x512", 50)}).empty());
-  EXPECT_FALSE(target_needs(ours.row));
-  EXPECT_TRUE(target_needs({Kernel::layer_norm, "onednn", Mode::hot, {64, 768, 1}}));
+  EXPECT_TRUE(
+      standings(std::vector{ours, timed("int8/ort_u8u8_1t_hot/32x512x512", 50)}, Targets::avx2)
+          .empty());
+  EXPECT_FALSE(target_needs(ours.row, Targets::avx2));
+  EXPECT_TRUE(target_needs({Kernel::layer_norm, "onednn", Mode::hot, {64, 768, 1}}, Targets::avx2));
 }
 
 }  // namespace
