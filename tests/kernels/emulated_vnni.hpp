@@ -36,8 +36,34 @@ inline __m512i truncate(std::uint16_t /*all*/, __m512 values) {
   return join<__m512i>(_mm256_cvttps_epi32(halves.low), _mm256_cvttps_epi32(halves.high));
 }
 
+inline __m512d larger(std::uint8_t /*all*/, __m512d a, __m512d b) {
+  return a > b ? a : b;
+}
+
+inline __m512d smaller(std::uint8_t /*all*/, __m512d a, __m512d b) {
+  return a < b ? a : b;
+}
+
+inline __m512d to_doubles(std::uint8_t /*all*/, __m256 values) {
+  return __builtin_convertvector(values, __m512d);
+}
+
+inline __m512d to_doubles(std::uint8_t /*all*/, __m256i values) {
+  return join<__m512d>(_mm256_cvtepi32_pd(_mm256_castsi256_si128(values)),
+                       _mm256_cvtepi32_pd(_mm256_extracti128_si256(values, 1)));
+}
+
+inline __m512 look_up(std::uint16_t /*all*/, __m512i indices, __m512 table) {
+  return simde_mm512_permutex2var_ps(table, indices, table);
+}
+
 }  // namespace qkern::emulated
 
 #define simde_mm512_maskz_cvtph_ps qkern::emulated::from_halves
 #define simde_mm512_maskz_cvtepi8_epi32 qkern::emulated::from_bytes
 #define simde_mm512_maskz_cvttps_epi32 qkern::emulated::truncate
+#define simde_mm512_maskz_max_pd qkern::emulated::larger
+#define simde_mm512_maskz_min_pd qkern::emulated::smaller
+#define simde_mm512_maskz_cvtps_pd qkern::emulated::to_doubles
+#define simde_mm512_maskz_cvtepi32_pd qkern::emulated::to_doubles
+#define simde_mm512_maskz_permutexvar_ps qkern::emulated::look_up

@@ -7,8 +7,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
-#include <type_traits>
+#include <span>
 
 #include "qkern/detail/buffer.hpp"
 #include "qkern/detail/kernel.hpp"
@@ -42,9 +41,9 @@ class Driver {
  public:
   using Finish = void (*)(const FinishJob<Sum>&);
 
-  Driver(const KernelPair<Input>& kernels, Finish finish, const Panels<Format>& weights,
+  Driver(const KernelSet<Input>& kernels, Finish finish, const Panels<Format>& weights,
          const Product<Input, Sum>& product) noexcept
-      : kernel_(product.m == 1 ? kernels.one_row : kernels.tall),
+      : kernel_(kernels.for_rows(product.m)),
         finish_(finish),
         weights_(weights),
         product_(product),
@@ -61,8 +60,9 @@ class Driver {
     const size_t pass_rows = divide_up(m, passes);
     const size_t padded_rows = round_up(pass_rows, kernel_.row_multiple);
     const size_t prepared_bytes = round_up(padded_rows * row_bytes_, kCacheLine);
-    const size_t block_rows = std::clamp(kL2ActivationBytes / strip_row_bytes(), kernel_.rows, kBlockRows);
- const size_t sums_bytes = std::min(padded_rows, block_rows) * kBlockColumns * sizeof(Sum);
+    const size_t block_rows =
+        std::clamp(kL2ActivationBytes / strip_row_bytes(), kernel_.rows, kBlockRows);
+    const size_t sums_bytes = std::min(padded_rows, block_rows) * kBlockColumns * sizeof(Sum);
     const size_t thread_bytes = kernel_.expanded_bytes + sums_bytes;
     prepared_ = thread_scratch<Scratch::product>(prepared_bytes + threads * thread_bytes);
 
@@ -125,26 +125,34 @@ class Driver {
     Tile run;
     const std::byte* activations;
     size_t group_bytes;
-    size_t sums_offset;
+    size_t row;
+    size_t rows;
+    Sum* sums;
   };
 
   void multiply(const Block& block) const noexcept {
-    const size_t row = tile_start(block.first_tile);
-    const size_t rows = tile_start(block.end_tile) - row;
+    const size_t first_row = tile_start(block.first_tile);
     const size_t tiles = block.end_tile - block.first_tile;
     TilePlan plans[kBlockRows];
-    for (size_t i = 0, start = row; i < tiles; ++i) {
-      const size_t height = tile_start(block.first_tile + i + 1) - start;
-      plans[i] = {kernel_.tiles[height - 1], prepared_ + start * row_bytes_,
-                  round_up(height, kernel_.row_multiple) * kernel_.group_bytes,
-                  (start - row) * kBlockColumns};
-      start += height;
+    size_t row = first_row;
+    for (size_t i = 0; i < tiles; ++i) {
+      const size_t rows = tile_start(block.first_tile + i + 1) - row;
+      plans[i] = {.run = kernel_.tiles[rows - 1],
+                  .activations = prepared_ + row * row_bytes_,
+                  .group_bytes = round_up(rows, kernel_.row_multiple) * kernel_.group_bytes,
+                  .row = first_row_ + row,
+                  .rows = rows,
+                  .sums = block.sums + (row - first_row) * kBlockColumns};
+      row += rows;
     }
-    start_sums(block, round_up(rows, kernel_.row_multiple));
+    if (depth_ == 0) {
+      std::fill_n(block.sums, (row - first_row) * kBlockColumns, Sum{0});
+      for (size_t i = 0; i < tiles; ++i) finish(block, plans[i]);
+    }
 
     // With few rows a sweep is the whole depth, and the weights are read in one straight line.
-    
-    const size_t sweep = kernel_.depth * std::max(kL2ActivationBytes / (rows * strip_row_bytes()), size_t{1});
+    const size_t strips = kL2ActivationBytes / ((row - first_row) * strip_row_bytes());
+    const size_t sweep = kernel_.depth * std::max(strips, size_t{1});
     for (size_t first = 0; first < depth_; first += sweep) {
       const size_t end = std::min(first + sweep, depth_);
       for (size_t column = block.first_column; column < block.end_column;) {
@@ -154,29 +162,10 @@ class Driver {
                                   : next_column < block.end_column ? weights_at(next_column, first)
                                   : end < depth_ ? weights_at(block.first_column, end)
                                                  : weights_at(next_column, 0);
-          multiply_strip(block, plans, column, k, next);
+          multiply_strip(block, {plans, tiles}, column, k, next);
         }
         column = next_column;
       }
-    }
-
-    const size_t column = block.first_column;
-    finish_({.sums = block.sums,
-             .rows = rows,
-             .columns = block.end_column - column,
-             .a_scale = product_.a_scale,
-             .scales = weights_.scales != nullptr ? weights_.scales + column : nullptr,
-             .bias = product_.bias != nullptr ? product_.bias + column : nullptr,
-             .out = product_.out + (first_row_ + row) * product_.out_stride + column,
-             .out_stride = product_.out_stride});
-  }
-
-  void start_sums(const Block& block, size_t rows) const noexcept {
-    std::memset(block.sums, 0, rows * kBlockColumns * sizeof(Sum));
-    if (!kernel_.uses_pair_terms) return;
-    for (size_t row = 0; row < rows; ++row) {
-      std::memcpy(block.sums + row * kBlockColumns, weights_.pair_terms + block.first_column,
-                  (block.end_column - block.first_column) * sizeof(Sum));
     }
   }
 
@@ -184,12 +173,15 @@ class Driver {
     return column < weights_.rows ? weights_.block(column, k) : weights_.data;
   }
 
-  void multiply_strip(const Block& block, const TilePlan* plans, size_t column, size_t k,
+  [[nodiscard]] const void* first_sums(size_t column) const noexcept {
+    alignas(kCacheLine) static constexpr uint32_t kZeros[kBlockColumns] = {};
+    return kernel_.pair_terms != nullptr ? weights_.pair_terms + column : kZeros;
+  }
+
+  void multiply_strip(const Block& block, std::span<const TilePlan> plans, size_t column, size_t k,
                       const std::byte* next_weights) const noexcept {
-    const size_t tiles = block.end_tile - block.first_tile;
     const size_t depth = std::min(kernel_.depth, depth_ - k);
-    // The tiles share the fetching of the next strip, so that memory is never idle.
-    const size_t prefetch_step = divide_up(Format::kBlockBytes / 4, tiles);
+    const bool last = k + depth == depth_ && column + kernel_.columns >= block.end_column;
     TileJob job{
         .activations = nullptr,
         .weights = weights_.block(column, k),
@@ -197,19 +189,46 @@ class Driver {
         .panels = divide_up(std::min(kernel_.columns, block.end_column - column), kPanelRows),
         .depth = depth,
         .sums = nullptr,
+        .first_sums = k == 0 ? first_sums(column) : nullptr,
         .prefetch = next_weights,
-        .prefetch_step = prefetch_step};
+        .prefetch_bytes = divide_up(Format::kBlockBytes, plans.size())};
     if (kernel_.expand != nullptr) {
       kernel_.expand(job, block.expanded);
       job.weights = block.expanded;
     }
     const size_t group = k / kernel_.group_depth;
-    for (const TilePlan* plan = plans; plan != plans + tiles; ++plan) {
-      job.activations = plan->activations + group * plan->group_bytes;
-      job.sums = block.sums + plan->sums_offset + (column - block.first_column);
-      plan->run(job);
-      job.prefetch += depth / 8 * prefetch_step;
+    for (const TilePlan& plan : plans) {
+      job.activations = plan.activations + group * plan.group_bytes;
+      job.sums = plan.sums + (column - block.first_column);
+      if (last) prefetch_output(block, plan);
+      plan.run(job);
+      job.prefetch += depth / kBlockDepth * job.prefetch_bytes;
+      // A few rows at a time, so that the output's stores drain while the next tile multiplies.
+      if (last) finish(block, plan);
     }
+  }
+
+  // Inlined by force, or GCC takes it for a function without effects and drops the call.
+  [[gnu::always_inline]] void prefetch_output(const Block& block,
+                                              const TilePlan& plan) const noexcept {
+    for (size_t row = plan.row; row < plan.row + plan.rows; ++row) {
+      const Sum* out = product_.out + row * product_.out_stride;
+      for (size_t j = block.first_column; j < block.end_column; j += kCacheLine / sizeof(Sum))
+        __builtin_prefetch(out + j, 1);
+    }
+  }
+
+  void finish(const Block& block, const TilePlan& plan) const noexcept {
+    const size_t column = block.first_column;
+    finish_({.sums = plan.sums,
+             .rows = plan.rows,
+             .columns = block.end_column - column,
+             .depth = weights_.cols,
+             .a_scale = product_.a_scale,
+             .scales = weights_.scales != nullptr ? weights_.scales + column : nullptr,
+             .bias = product_.bias != nullptr ? product_.bias + column : nullptr,
+             .out = product_.out + plan.row * product_.out_stride + column,
+             .out_stride = product_.out_stride});
   }
 
   const Kernel<Input>& kernel_;

@@ -74,7 +74,7 @@ inline void multiply_in_place(const ExactProductKernels& kernels, const PlainWei
   for (size_t i = 0; i < product.m; ++i) {
     int32_t sums[kBlockColumns];
     kernels.row_dots(product.a + i * b.cols, b.values, b.cols, b.rows, b.cols, sums);
-    kernels.finish({sums, 1, b.rows, product.a_scale, b.scales, product.bias,
+    kernels.finish({sums, 1, b.rows, b.cols, product.a_scale, b.scales, product.bias,
                     product.out + i * product.out_stride, product.out_stride});
   }
 }
@@ -98,15 +98,22 @@ inline void pack_and_multiply(const ExactProductKernels& kernels, const PlainWei
   std::byte* scratch = thread_scratch<Scratch::panels>(panel_bytes + panel_count * kLineBytes);
   auto* pair_terms = reinterpret_cast<uint32_t*>(scratch + panel_bytes);
   const Panels<RowInt8> panels{scratch, b.rows, b.cols, b.scales, pair_terms};
-  pack_panels(panels, pair_terms, threads,
-              [&](size_t row) { pack_values(b.values + row * b.cols, b.cols, panels, row, 0); });
+  pack_panels(panels, kernels.packed.for_rows(product.m).pair_terms, pair_terms, threads,
+              [&](size_t row) {
+                const int8_t* values = b.values + row * b.cols;
+                if (row >= b.rows / 4 * 4) {
+                  pack_values(values, b.cols, panels, row, 0);
+                } else if (row % 4 == 0) {
+                  pack_four_rows(values, b.cols, panels, row);
+                }
+              });
   Driver(kernels.packed, kernels.finish, panels, product).run(threads);
 }
 
 inline void exact_product(const PlainWeights& b, const ExactProduct& product,
                           const Options& options) {
-  constexpr size_t kFewestRowsToPack = 6;
-  constexpr size_t kPackedBytes = size_t{4} << 20;
+  constexpr size_t kFewestRowsToPack = 8;
+
   if (product.m == 0 || b.rows == 0) return;
   if (options.isa == Isa::reference) return multiply_by_outputs(b, product, reference::dot);
 
@@ -121,7 +128,13 @@ inline void exact_product(const PlainWeights& b, const ExactProduct& product,
       multiply_in_place(kernels, rows, part);
     });
   } else {
-    const size_t panels_that_fit = kPackedBytes / (RowInt8::panel_bytes(b.cols) + kLineBytes);
+    // What is packed at once should stay in L2, but each part prepares the activations again.
+    constexpr size_t kBytesPerThread = size_t{256} << 10;
+    constexpr size_t kMostBytes = size_t{4} << 20;
+    const size_t panel_bytes = RowInt8::panel_bytes(b.cols) + kLineBytes;
+    const size_t panels_that_fit =
+        std::min(std::max(threads * kBytesPerThread / panel_bytes, divide_up(product.m, 4)),
+                 kMostBytes / panel_bytes);
     split_by_columns(b, product, panels_that_fit * kPanelRows, 1,
                      [&](const auto& rows, const auto& part) {
                        pack_and_multiply(kernels, rows, part, options.threads);

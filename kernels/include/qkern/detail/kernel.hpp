@@ -22,12 +22,15 @@ struct TileJob {
   size_t panels;  ///< how many exist; a wider tile reads the last one again
   size_t depth;   ///< whole blocks
   void* sums;     ///< f32 or int32, with rows kBlockColumns apart
-  /// Weights needed soon. A tile fetches them `prefetch_step` bytes apart, one for each 8 of depth.
+  /// If set, each row of sums is first overwritten with these: one a column, in whole panels.
+  const void* first_sums;
+  /// Weights needed soon: of each panel from here, a tile fetches this many bytes a block of depth.
   const std::byte* prefetch;
-  size_t prefetch_step;
+  size_t prefetch_bytes;
 };
 
 using Tile = void (*)(const TileJob&);
+using PairTerms = void (*)(const std::byte* panel, size_t bytes, uint32_t* terms);
 
 /// One way to multiply activations of type Input by packed weights.
 template <class Input>
@@ -38,7 +41,8 @@ struct Kernel {
   size_t group_depth;       ///< prepared activations come in groups of this many values,
   size_t group_bytes;       ///< which take this many bytes a row
   size_t row_multiple = 1;  ///< a tile's rows are padded to a multiple of this
-  bool uses_pair_terms = false;
+  /// Set if the sums must start from Panels::pair_terms: it computes those of one panel.
+  PairTerms pair_terms = nullptr;
 
   /// Converts one tile's rows of `k` values to the form its tiles read, group by group.
   void (*prepare)(const Input* a, size_t rows, size_t k, std::byte* out);
@@ -51,9 +55,16 @@ struct Kernel {
 };
 
 template <class Input>
-struct KernelPair {
+struct KernelSet {
   Kernel<Input> one_row;
   Kernel<Input> tall;
+  /// Optional: a kernel that costs more to start, and the fewest rows that repay it.
+  const Kernel<Input>* taller = nullptr;
+  size_t taller_rows = SIZE_MAX;
+
+  [[nodiscard]] const Kernel<Input>& for_rows(size_t m) const noexcept {
+    return m == 1 ? one_row : m < taller_rows ? tall : *taller;
+  }
 };
 
 /// A block of sums on its way to the output; `scales` and `bias` start at its first column.
@@ -62,6 +73,7 @@ struct FinishJob {
   const Sum* sums;
   size_t rows;
   size_t columns;
+  size_t depth;  ///< how many terms each sum has, at most
   float a_scale;
   const float* scales;  ///< null: all 1
   const int32_t* bias;  ///< null: none
@@ -71,14 +83,14 @@ struct FinishJob {
 
 /// Products of f32 activations and one weight format.
 struct FloatProductKernels {
-  KernelPair<float> f32;
-  KernelPair<float> int8;
+  KernelSet<float> f32;
+  KernelSet<float> int8;
   void (*finish)(const FinishJob<float>&);
 };
 
 /// Exact products of int8 activations and int8 weights, for k up to kLargestInt32Depth.
 struct ExactProductKernels {
-  KernelPair<int8_t> packed;
+  KernelSet<int8_t> packed;
   /// The dot products of `a` with each of `rows` plain rows of `b`, `stride` apart.
   void (*row_dots)(const int8_t* a, const int8_t* b, size_t stride, size_t rows, size_t k,
                    int32_t* out);

@@ -17,9 +17,10 @@ namespace qkern::detail {
 inline namespace QKERN_FLAGS {
 
 /// Fills `panels`, padding included, through `pack_row(row)`, which packs one row's values.
+/// With `compute_terms`, also fills their pair `terms`.
 template <class Format, class PackRow>
-void pack_panels(const Panels<Format>& panels, uint32_t* pair_terms, int requested_threads,
-                 const PackRow& pack_row) {
+void pack_panels(const Panels<Format>& panels, PairTerms compute_terms, uint32_t* terms,
+                 int requested_threads, const PackRow& pack_row) {
   constexpr size_t kValuesPerThread = size_t{1} << 19;
   const size_t threads =
       threads_for(requested_threads, panels.rows * panels.cols / kValuesPerThread);
@@ -32,8 +33,8 @@ void pack_panels(const Panels<Format>& panels, uint32_t* pair_terms, int request
         pack_padding_row(panels, row);
       }
     }
-    if constexpr (Format::kBits == 8) {
-      compute_pair_terms(panels.block(first, 0), panels.stride(), pair_terms + first);
+    if (compute_terms != nullptr) {
+      compute_terms(panels.block(first, 0), panels.stride(), terms + first);
     }
   });
 }
@@ -113,8 +114,8 @@ class PackedMatrix {
   template <class PackRow>
   QKERN_MEMBER void fill(const Options& options, const PackRow& pack_row) {
     const Panels<Format> packed = panels();
-    pack_panels(packed, Format::kBits == 8 ? pair_terms() : nullptr, options.threads,
-                [&](size_t row) {
+    pack_panels(packed, Format::kBits == 8 ? compute_pair_terms : nullptr,
+                Format::kBits == 8 ? pair_terms() : nullptr, options.threads, [&](size_t row) {
                   if constexpr (Format::kBlockScales) {
                     pack_row(packed, row);
                   } else {

@@ -37,6 +37,33 @@ void pack_values(const int8_t* values, size_t count, const Panels<Format>& panel
   pack_block<Format>(padded, word);
 }
 
+/// Packs four rows of 8-bit values, `stride` apart, from `row`, a multiple of four. Transposing
+/// their words in vectors is several times faster than packing each row alone.
+inline void pack_four_rows(const int8_t* values, size_t stride, const Panels<RowInt8>& panels,
+                           size_t row) noexcept {
+  using Words [[gnu::vector_size(16)]] = uint32_t;
+  using Pairs [[gnu::vector_size(16)]] = std::uint64_t;
+  const size_t whole = panels.cols / kBlockDepth * kBlockDepth;
+  std::byte* line = panels.word(row, 0);
+  for (size_t col = 0; col < whole; col += sizeof(Words)) {
+    Words rows[4];
+    QKERN_UNROLL
+    for (size_t r = 0; r < 4; ++r)
+      rows[r] = read_unaligned<Words>(values + r * stride + col) ^ RowInt8::kZeroWord;
+    QKERN_UNROLL
+    for (size_t i = 0; i < 4; i += 2, line += 2 * kLineBytes) {
+      const auto upper =
+          __builtin_bit_cast(Pairs, Words{rows[0][i], rows[1][i], rows[0][i + 1], rows[1][i + 1]});
+      const auto lower =
+          __builtin_bit_cast(Pairs, Words{rows[2][i], rows[3][i], rows[2][i + 1], rows[3][i + 1]});
+      write_unaligned(line, Pairs{upper[0], lower[0]});
+      write_unaligned(line + kLineBytes, Pairs{upper[1], lower[1]});
+    }
+  }
+  for (size_t r = 0; r < 4; ++r)
+    pack_values(values + r * stride + whole, panels.cols - whole, panels, row + r, whole);
+}
+
 template <class Format>
 void pack_padding_row(const Panels<Format>& panels, size_t row) noexcept {
   static constexpr int8_t kZeros[kBlockDepth] = {};

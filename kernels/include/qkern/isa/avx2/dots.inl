@@ -17,11 +17,10 @@ inline constexpr int32_t kTwoOnes = 0x00010001;
 template <class WeightFormat>
 struct NibbleDot {
   using Format = WeightFormat;
-  using Operand = I32;
   static constexpr size_t kGroupDepth = std::min<size_t>(Format::kLargestGroup, 64);
   static constexpr size_t kPlanes = 1;
-  static constexpr bool kUsesPairTerms = false;
-  static constexpr size_t kSumsInFlight = 1;
+
+  static constexpr size_t kSumsInFlight = 4;
 
   QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
     const I32 block = load_as<I32>(values);
@@ -36,8 +35,8 @@ struct NibbleDot {
     return _mm_cvtsi128_si32(_mm_sub_epi16(_mm_setzero_si128(), sums));
   }
 
-  QKERN_INLINE static I32 weights(I32 words, size_t quad) noexcept {
-    return (quad == 0 ? words : words >> 4) & splat(0x0f0f0f0f);
+  QKERN_INLINE static I32 weights(const std::byte* words, size_t quad) noexcept {
+    return nibble_quad(load(words), quad);
   }
 
   QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
@@ -56,47 +55,39 @@ struct EvenOdd {
   I32 odd;
 };
 
+QKERN_INLINE EvenOdd split_unsigned(I32 bytes) noexcept {
+  return {bytes & splat(0x00ff00ff), lanes(_mm256_srli_epi16(raw(bytes), 8))};
+}
+
 /// int8: vpmaddubsw would saturate, so both sides are widened to int16 for vpmaddwd.
-///
-/// With kWinograd, a0*w0 + a1*w1 is taken as (a0 + w1) * (a1 + w0) - a0*a1 - w0*w1. That halves the
-/// multiplies, which only two ports can do, for additions, which any can. The a0*a1 go into the
-/// group's start and the w0*w1 are the weights' pair terms.
-template <size_t kDepth, bool kWinograd>
+template <size_t kDepth>
 struct WideningDot {
   using Format = RowInt8;
-  using Operand = EvenOdd;
   static constexpr size_t kGroupDepth = kDepth;
   static constexpr size_t kPlanes = 2;
-  static constexpr bool kUsesPairTerms = kWinograd;
-  static constexpr size_t kSumsInFlight = 1;
+  static constexpr size_t kSumsInFlight = 4;
 
   QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
     const auto block = load_as<__m256i>(values);
-    const EvenOdd wide{lanes(_mm256_srai_epi16(_mm256_slli_epi16(block, 8), 8)),
-                       lanes(_mm256_srai_epi16(block, 8))};
-    store(plane, wide.even);
-    store(plane + kGroupDepth, wide.odd);
-    if constexpr (kWinograd) totals += multiply_pairs(wide.even, wide.odd);
-    return totals +
-           multiply_pairs(add_shorts(wide.even, wide.odd), splat(Format::kOffset * kTwoOnes));
+    const I32 even = lanes(_mm256_srai_epi16(_mm256_slli_epi16(block, 8), 8));
+    const I32 odd = lanes(_mm256_srai_epi16(block, 8));
+    store(plane, even);
+    store(plane + kDepth, odd);
+    return totals + multiply_pairs(add_shorts(even, odd), splat(Format::kOffset * kTwoOnes));
   }
 
   QKERN_INLINE static int32_t start(I32 totals) noexcept { return -sum_lanes(totals); }
 
-  QKERN_INLINE static EvenOdd weights(I32 words, size_t /*quad*/) noexcept {
-    return {words & splat(0x00ff00ff), lanes(_mm256_srli_epi16(raw(words), 8))};
+  QKERN_INLINE static EvenOdd weights(const std::byte* words, size_t /*quad*/) noexcept {
+    return split_unsigned(load(words));
   }
 
   QKERN_INLINE static EvenOdd activations(const int8_t* quad) noexcept {
-    return {load_quad(quad), load_quad(quad + kGroupDepth)};
+    return {load_quad(quad), load_quad(quad + kDepth)};
   }
 
   QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
-    if constexpr (kWinograd) {
-      return pin(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
-    } else {
-      return pin(pin(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
-    }
+    return pin(pin(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
   }
 
   QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return left + right; }

@@ -21,18 +21,25 @@ inline constexpr size_t kFloatTileDepth = 256;
 #include "qkern/isa/shared/dot_tiles.inl"
 #include "qkern/isa/shared/row_dots.inl"
 
+#include "qkern/isa/avx2/winograd.inl"
+
 inline constexpr ExactProductKernels kExactProduct{
-    {dot_kernel<WideningDot<1024, false>, int8_t, 1, 2>(), dot_kernel<WideningDot<1024, true>, int8_t, 4, 1>()},
+    {.one_row = dot_kernel<WideningDot<1024>, int8_t, 1>(),
+     .tall = kWinogradKernel,
+     .taller = &kWidenedWinogradKernel,
+     .taller_rows = 48},
     row_dots,
     finish_exact};
 
 template <class Format>
-using ScaledDot = std::conditional_t<Format::kBits == 4, NibbleDot<Format>, WideningDot<Format::kLargestGroup, false>>;
+using ScaledDot =
+    std::conditional_t<Format::kBits == 4, NibbleDot<Format>, WideningDot<Format::kLargestGroup>>;
 
 template <class Format>
 inline constexpr FloatProductKernels kFloatProduct{
     kFloatKernels<Format>,
-    {dot_kernel<ScaledDot<Format>, float, 1, 2>(), dot_kernel<ScaledDot<Format>, float, 4, 1>()},
+    {dot_kernel<ScaledDot<Format>, float, 1>(),
+     dot_kernel<ScaledDot<Format>, float, Format::kBits == 4 ? 5 : 4>()},
     finish_floats};
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::avx2

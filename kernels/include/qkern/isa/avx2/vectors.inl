@@ -98,8 +98,8 @@ QKERN_INLINE F64 round_away(F64 values) noexcept {
   return _mm256_round_pd(values + half, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
 }
 
-QKERN_INLINE void store_int32(int32_t* to, F64 whole_numbers) noexcept {
-  store(to, _mm256_cvttpd_epi32(whole_numbers));
+QKERN_INLINE I32 low_words(F64 first, F64 second) noexcept {
+  return as_bits(swap_middle(_mm256_shuffle_ps(as<F32>(first), as<F32>(second), 0x88)));
 }
 
 QKERN_INLINE I32 load_quad(const int8_t* values) noexcept {

@@ -11,14 +11,13 @@
 
 namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni {
 
-// 24 sums, four weight vectors and one broadcast, of 32 registers.
+// Float tiles have 24 sums. Dot tiles have 16: eight rows read a narrow strip only once.
 inline constexpr size_t kFloatTileRows = 6;
 inline constexpr size_t kFloatTilePanels = 4;
-inline constexpr size_t kFloatTileDepth = 96;
+inline constexpr size_t kFloatTileDepth = 128;
 template <class Format>
-inline constexpr size_t kDotTileRows = 6;
-inline constexpr size_t kDotTilePanels = 4;
-inline constexpr size_t kOneRowPanels = 4;
+inline constexpr size_t kDotTileRows = 8;
+inline constexpr size_t kDotTilePanels = 2;
 inline constexpr bool kUnsignedWeights = true;
 
 #include "qkern/isa/avx512_vnni/vectors.inl"

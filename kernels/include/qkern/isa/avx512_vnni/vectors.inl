@@ -9,6 +9,7 @@ using HalfI32 [[gnu::vector_size(32)]] = int32_t;
 
 // GCC 12 warns of an uninitialised value inside the unmasked forms of several intrinsics.
 inline constexpr uint16_t kAllLanes = 0xffff;
+inline constexpr uint8_t kAllDoubles = 0xff;
 
 QKERN_INLINE __m512i raw(I32 values) noexcept {
   return as<__m512i>(values);
@@ -25,13 +26,16 @@ QKERN_INLINE I32 truncate(F32 values) noexcept {
   return lanes(QKERN_VNNI(_mm512_maskz_cvttps_epi32)(kAllLanes, values));
 }
 
-template <class Vector>
-QKERN_INLINE Vector max(Vector a, Vector b) noexcept {
+QKERN_INLINE I32 max(I32 a, I32 b) noexcept {
   return a > b ? a : b;
 }
 
+QKERN_INLINE F64 max(F64 a, F64 b) noexcept {
+  return QKERN_VNNI(_mm512_maskz_max_pd)(kAllDoubles, a, b);
+}
+
 QKERN_INLINE F64 min(F64 a, F64 b) noexcept {
-  return a < b ? a : b;
+  return QKERN_VNNI(_mm512_maskz_min_pd)(kAllDoubles, a, b);
 }
 
 template <class Half>
@@ -74,10 +78,11 @@ QKERN_INLINE F32 pick(F32 low, F32 high, I32 indices) noexcept {
   return QKERN_VNNI(_mm512_permutex2var_ps)(low, raw(indices), high);
 }
 
+inline constexpr I32 kEvenLanes = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+
 QKERN_INLINE void load_pairs(const float* from, F32& first, F32& second) noexcept {
-  const I32 even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
-  first = pick(load(from), load(from + kLanes), even);
-  second = pick(load(from), load(from + kLanes), even + 1);
+  first = pick(load(from), load(from + kLanes), kEvenLanes);
+  second = pick(load(from), load(from + kLanes), kEvenLanes + 1);
 }
 
 QKERN_INLINE void store_pairs(float* to, F32 first, F32 second) noexcept {
@@ -86,12 +91,21 @@ QKERN_INLINE void store_pairs(float* to, F32 first, F32 second) noexcept {
   store(to + kLanes, pick(first, second, alternate + 8));
 }
 
+/// Replaces the shared `decode` for nibbles: a permutation reads only the low 4 bits of its index.
+template <class Format>
+requires(Format::kBits == 4) QKERN_INLINE F32 decode(I32 words, size_t index)
+noexcept {
+  const F32 values = {-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7};
+  return QKERN_VNNI(_mm512_maskz_permutexvar_ps)(kAllLanes, raw(words >> Format::bit_of(index)),
+                                                 values);
+}
+
 QKERN_INLINE F64 load_doubles(const float* from) noexcept {
-  return __builtin_convertvector(load_as<HalfF32>(from), F64);
+  return QKERN_VNNI(_mm512_maskz_cvtps_pd)(kAllDoubles, load_as<__m256>(from));
 }
 
 QKERN_INLINE F64 load_doubles(const int32_t* from) noexcept {
-  return __builtin_convertvector(load_as<HalfI32>(from), F64);
+  return QKERN_VNNI(_mm512_maskz_cvtepi32_pd)(kAllDoubles, load_as<__m256i>(from));
 }
 
 QKERN_INLINE F64 round_away(F64 values) noexcept {
@@ -102,6 +116,6 @@ QKERN_INLINE F64 round_away(F64 values) noexcept {
   return __builtin_convertvector(__builtin_convertvector(bounded, I64), F64);
 }
 
-QKERN_INLINE void store_int32(int32_t* to, F64 whole_numbers) noexcept {
-  store(to, __builtin_convertvector(whole_numbers, HalfI32));
+QKERN_INLINE I32 low_words(F64 first, F64 second) noexcept {
+  return as_bits(pick(as<F32>(first), as<F32>(second), kEvenLanes));
 }

@@ -16,7 +16,6 @@ using namespace avx2;
 template <class Format>
 inline constexpr size_t kDotTileRows = Format::kBits == 8 ? 6 : 5;
 inline constexpr size_t kDotTilePanels = 1;
-inline constexpr size_t kOneRowPanels = 2;
 inline constexpr bool kUnsignedWeights = true;
 
 QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {

@@ -28,7 +28,6 @@ inline constexpr size_t kFloatTileDepth = 256;
 template <class Format>
 inline constexpr size_t kDotTileRows = 6;
 inline constexpr size_t kDotTilePanels = 1;
-inline constexpr size_t kOneRowPanels = 1;
 inline constexpr bool kUnsignedWeights = false;
 
 #include "qkern/isa/neon_dotprod/vectors.inl"

@@ -65,6 +65,6 @@ QKERN_INLINE F64 round_away(F64 values) noexcept {
   return vrndaq_f64(values);
 }
 
-QKERN_INLINE void store_int32(int32_t* to, F64 whole_numbers) noexcept {
-  store(to, vmovn_s64(vcvtq_s64_f64(whole_numbers)));
+QKERN_INLINE I32 low_words(F64 first, F64 second) noexcept {
+  return vuzp1q_s32(as<I32>(first), as<I32>(second));
 }

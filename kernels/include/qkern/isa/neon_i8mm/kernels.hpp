@@ -60,6 +60,7 @@ struct MatrixTile {
   template <size_t kRows>
   static void run(const TileJob& job) noexcept {
     constexpr size_t kPairs = (kRows + 1) / 2;
+    start_sums<2 * kPairs, kPanelVectors>(job);
     run_half<kPairs>(job, 0);
     run_half<kPairs>(job, kVectors);
   }
@@ -70,8 +71,7 @@ struct MatrixTile {
     const std::byte* words = job.weights + first_vector * kVectorBytes;
     const auto* pairs = reinterpret_cast<const GroupPair<Format>*>(job.activations);
     Sum* const out = static_cast<Sum*>(job.sums) + first_vector * kLanes;
-    const std::byte* prefetch = job.prefetch;
-    const size_t prefetch_step = job.prefetch_step;
+    Prefetcher<1, kBlockDepth / 8> prefetcher(job);
 
     for (size_t done = 0; done < job.depth; done += Format::kLargestGroup, pairs += kPairs) {
       const size_t steps = std::min(job.depth - done, Format::kLargestGroup) / 8;
@@ -86,16 +86,16 @@ struct MatrixTile {
       }
 
       QKERN_UNROLL_BY(1)
-      for (size_t step = 0; step < steps; ++step, words += kStepBytes, prefetch += prefetch_step) {
-        __builtin_prefetch(prefetch);
+      for (size_t step = 0; step < steps; ++step, words += kStepBytes) {
+        prefetcher.fetch();
         I32 columns[2 * kVectors];
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) {
           I32 first = load(words + v * kVectorBytes);
           I32 second;
           if constexpr (Format::kBits == 4) {
-            second = ByteDot<Format>::weights(first, 1);
-            first = ByteDot<Format>::weights(first, 0);
+            second = nibble_quad(first, 1);
+            first = nibble_quad(first, 0);
           } else {
             second = load(words + v * kVectorBytes + kLineBytes);
           }
@@ -133,23 +133,28 @@ struct MatrixTile {
 };
 
 template <class Format, class Input>
-constexpr KernelPair<Input> matrix_kernels() noexcept {
+constexpr Kernel<Input> matrix_kernel() noexcept {
   using Sum = std::conditional_t<std::is_same_v<Input, float>, float, int32_t>;
-  KernelPair<Input> kernels = kDotKernels<Format, Input>;
-  kernels.tall.rows = kMostTileRows;
-  kernels.tall.row_multiple = 2;
-  kernels.tall.group_bytes = sizeof(GroupPair<Format>) / 2;
-  kernels.tall.prepare = prepare_pairs<Format, Input>;
-  kernels.tall.tiles = tiles_up_to<MatrixTile<Format, Sum>, kMostTileRows>();
-  return kernels;
+  return {.rows = kMostTileRows,
+          .columns = kPanelRows,
+          .depth = kStripDepth<Format, 1>,
+          .group_depth = Format::kLargestGroup,
+          .group_bytes = sizeof(GroupPair<Format>) / 2,
+          .row_multiple = 2,
+          .prepare = prepare_pairs<Format, Input>,
+          .tiles = tiles_up_to<MatrixTile<Format, Sum>, kMostTileRows>()};
 }
 
-inline constexpr ExactProductKernels kExactProduct{matrix_kernels<RowInt8, int8_t>(), row_dots,
-                                                   finish_exact};
+inline constexpr ExactProductKernels kExactProduct{
+    {neon_dotprod::kExactProduct.packed.one_row, matrix_kernel<RowInt8, int8_t>()},
+    row_dots,
+    finish_exact};
 
 template <class Format>
-inline constexpr FloatProductKernels kFloatProduct{kFloatKernels<Format>,
-                                                   matrix_kernels<Format, float>(), finish_floats};
+inline constexpr FloatProductKernels kFloatProduct{
+    kFloatKernels<Format>,
+    {dot_kernel<ByteDot<Format>, float, 1>(), matrix_kernel<Format, float>()},
+    finish_floats};
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::neon_i8mm
 

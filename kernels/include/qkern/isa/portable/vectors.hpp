@@ -153,10 +153,11 @@ inline F64 round_away(F64 values) noexcept {
   return xsimd::select(values < splat(0.0), -rounded, rounded);
 }
 
-inline void store_int32(int32_t* to, F64 whole_numbers) noexcept {
-  double lanes[F64::size];
-  store(lanes, whole_numbers);
-  for (size_t i = 0; i < F64::size; ++i) to[i] = static_cast<int32_t>(lanes[i]);
+inline I32 low_words(F64 first, F64 second) noexcept {
+  double lanes[kLanes];
+  store(lanes, first);
+  store(lanes + F64::size, second);
+  return gather<I32>([&](size_t i) { return read_unaligned<int32_t>(lanes + i); });
 }
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::portable

@@ -6,15 +6,14 @@
 //   load_quad(values)                    four activations, as dot_quad wants them
 //   dot_quad(sums, weights, quad)        the instruction, with the same four in every lane
 
-template <class WeightFormat>
+template <class WeightFormat, size_t kDepth = WeightFormat::kLargestGroup>
 struct ByteDot {
   using Format = WeightFormat;
-  using Operand = I32;
 
   /// How many activations share a scale, and so how long a sum stays in registers.
-  static constexpr size_t kGroupDepth = Format::kLargestGroup;
+  static constexpr size_t kGroupDepth = kDepth;
   static constexpr size_t kPlanes = 1;
-  static constexpr bool kUsesPairTerms = false;
+
   /// The independent sums that hide the latency of `accumulate`.
   static constexpr size_t kSumsInFlight = 8;
   /// What `weights` leaves added to each value. Nibbles are small enough to pass as signed bytes.
@@ -31,11 +30,11 @@ struct ByteDot {
   QKERN_INLINE static int32_t start(I32 totals) noexcept { return -kBias * sum_lanes(totals); }
 
   /// The first or second quad of a step, from the words that hold it.
-  QKERN_INLINE static I32 weights(I32 words, size_t quad) noexcept {
+  QKERN_INLINE static I32 weights(const std::byte* words, size_t quad) noexcept {
     if constexpr (Format::kBits == 4) {
-      return (quad == 0 ? words : words >> 4) & splat(0x0f0f0f0f);
+      return nibble_quad(load(words), quad);
     } else {
-      return kUnsignedWeights ? words : signed_words<Format>(words);
+      return kUnsignedWeights ? load(words) : signed_words<Format>(load(words));
     }
   }
 

@@ -1,18 +1,26 @@
 // The products of a tier that has a four-byte dot instruction. Beside what byte_dot.inl asks for,
-// the tier gives its tiles' shapes: kDotTileRows, kDotTilePanels and kOneRowPanels.
+// the tier gives its tiles' shape: kDotTileRows and kDotTilePanels.
 
 #include "qkern/isa/shared/byte_dot.inl"
 #include "qkern/isa/shared/dot_tiles.inl"
 #include "qkern/isa/shared/row_dots.inl"
 
-template <class Format, class Input>
-inline constexpr KernelPair<Input> kDotKernels{
-    dot_kernel<ByteDot<Format>, Input, 1, kOneRowPanels>(),
-    dot_kernel<ByteDot<Format>, Input, kDotTileRows<Format>, kDotTilePanels>()};
+template <class Dot, class Input>
+inline constexpr Kernel<Input> kTallDotKernel =
+    dot_kernel<Dot, Input, kDotTileRows<typename Dot::Format>, kDotTilePanels>();
 
-inline constexpr ExactProductKernels kExactProduct{kDotKernels<RowInt8, int8_t>, row_dots,
-                                                   finish_exact};
+// Exact sums have no scale to change, so they stay in registers for a whole strip. A few rows wait
+// on memory and want that strip in L1; many rows gain more from a long one.
+inline constexpr ExactProductKernels kExactProduct{
+    {.one_row = dot_kernel<ByteDot<RowInt8, 1024>, int8_t, 1>(),
+     .tall = kTallDotKernel<ByteDot<RowInt8, 1024 / kDotTilePanels>, int8_t>,
+     .taller = &kTallDotKernel<ByteDot<RowInt8, 1024>, int8_t>,
+     .taller_rows = 2 * kDotTileRows<RowInt8> + 1},
+    row_dots,
+    finish_exact};
 
 template <class Format>
-inline constexpr FloatProductKernels kFloatProduct{kFloatKernels<Format>,
-                                                   kDotKernels<Format, float>, finish_floats};
+inline constexpr FloatProductKernels kFloatProduct{
+    kFloatKernels<Format>,
+    {dot_kernel<ByteDot<Format>, float, 1>(), kTallDotKernel<ByteDot<Format>, float>},
+    finish_floats};

@@ -55,36 +55,53 @@ QKERN_KERNEL void prepare_groups(const Input* a, size_t rows, size_t k, std::byt
   }
 }
 
-/// Adds one group's integer sums to the output's.
+/// Adds one group's integer sums to the totals of the groups before it.
 template <class Format>
-QKERN_INLINE void fold(int32_t* out, I32 sums, float /*scale*/, F32 /*block_scales*/) noexcept {
-  store(out, wrapping_add(load(out), sums));
+QKERN_INLINE I32 fold(I32 totals, I32 sums, float /*scale*/, F32 /*block_scales*/) noexcept {
+  return wrapping_add(totals, sums);
 }
 
 template <class Format>
-QKERN_INLINE void fold(float* out, I32 sums, float scale, F32 block_scales) noexcept {
+QKERN_INLINE F32 fold(F32 totals, I32 sums, float scale, F32 block_scales) noexcept {
   const F32 values = Format::kBlockScales ? to_floats(sums) * block_scales : to_floats(sums);
-  store(out, multiply_add(values, splat(scale), load(out)));
+  return multiply_add(values, splat(scale), totals);
 }
 
-/// Each step takes 8 values of k, as two quads. With few sums, each quad gets its own, so that one
-/// does not wait for the other.
+template <class Format, class Sum>
+QKERN_INLINE void fold(Sum* totals, I32 sums, float scale, F32 block_scales) noexcept {
+  store(totals, fold<Format>(load(totals), sums, scale, block_scales));
+}
+
+/// Each step takes k a quad, 4 values, at a time. A tile with few sums splits each into chains that
+/// take the quads in turn, so that one does not wait for the other.
 template <class Dot, class Sum, size_t kPanels>
 struct DotTile {
   using Format = typename Dot::Format;
   static constexpr size_t kVectors = kPanels * kPanelVectors;
-  static constexpr size_t kStepBytes = 8 / Format::kWordDepth * kLineBytes;
+
+  /// The bytes of a panel before a block's quad.
+  static constexpr size_t quad_offset(size_t quad) noexcept {
+    return 4 * quad / Format::kWordDepth * kLineBytes;
+  }
 
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
-    constexpr size_t kChains = kRows * kVectors < Dot::kSumsInFlight ? 2 : 1;
+    // Groups of one block overlap one another, and need no chains of their own.
+    constexpr size_t kChains = Dot::kGroupDepth == kBlockDepth
+                                   ? 1
+                                   : std::bit_ceil(divide_up(Dot::kSumsInFlight, kRows * kVectors));
+    constexpr size_t kQuads = kRows == 1 ? kBlockDepth / 4 : std::max<size_t>(kChains, 2);
     const std::byte* panels[kPanels];
     find_panels(job, panels);
     const auto* groups = reinterpret_cast<const Group<Dot>*>(job.activations);
     Sum* const out = static_cast<Sum*>(job.sums);
-    const std::byte* prefetch = job.prefetch;
-    const size_t prefetch_step = job.prefetch_step;
+    LinePrefetcher<Format, kPanels> prefetcher(job);
+    start_sums<kRows, kVectors>(job);
     size_t offset = 0;
+    // One row has registers to spare for its totals, and would otherwise wait on their stores.
+    decltype(load(out)) row_totals[kVectors];
+    QKERN_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) row_totals[v] = load(out + v * kLanes);
 
     for (size_t remaining = job.depth; remaining != 0; groups += kRows) {
       const size_t depth =
@@ -93,36 +110,34 @@ struct DotTile {
       if (depth == 0) __builtin_unreachable();
       const size_t header = offset;
       offset += Format::kBlockHeaderBytes;
+      if constexpr (Format::kBlockScales) prefetcher.fetch();
 
       I32 sums[kChains][kRows][kVectors];
       QKERN_UNROLL
       for (size_t r = 0; r < kRows; ++r) {
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) {
-          if constexpr (kChains == 2) sums[1][r][v] = pin(splat(0));
+          QKERN_UNROLL
+          for (size_t c = 1; c < kChains; ++c) sums[c][r][v] = pin(splat(0));
           sums[0][r][v] = pin(splat(groups[r].start));
         }
       }
 
       QKERN_UNROLL_BY(1)
-      for (size_t k = 0; k < depth; k += 8, offset += kStepBytes) {
-        if constexpr (kRows > 1) {
-          __builtin_prefetch(prefetch);
-          prefetch += prefetch_step;
-        }
+      for (size_t k = 0; k < depth; k += 4 * kQuads, offset += quad_offset(kQuads)) {
         QKERN_UNROLL
-        for (size_t quad = 0; quad < 2; ++quad) {
-          const size_t line = offset + (Format::kBits == 8 ? quad * kLineBytes : 0);
+        for (size_t quad = 0; quad < kQuads; ++quad) {
+          const size_t line = offset + quad_offset(quad);
+          if (Format::kBits != 4 || quad % 2 == 0) prefetcher.fetch();
           if constexpr (kRows > 1) forget_loads();
-          typename Dot::Operand weights[kVectors];
+          decltype(Dot::weights(nullptr, 0)) weights[kVectors];
           QKERN_UNROLL
           for (size_t v = 0; v < kVectors; ++v) {
-            weights[v] = Dot::weights(load_words(panels, v, line), quad);
+            weights[v] = Dot::weights(words_at(panels, v, line), quad % 2);
           }
           QKERN_UNROLL
           for (size_t r = 0; r < kRows; ++r) {
-            const typename Dot::Operand activations =
-                Dot::activations(&groups[r].planes[0][k + 4 * quad]);
+            const auto activations = Dot::activations(&groups[r].planes[0][k + 4 * quad]);
             QKERN_UNROLL
             for (size_t v = 0; v < kVectors; ++v) {
               I32& sum = sums[quad % kChains][r][v];
@@ -139,29 +154,40 @@ struct DotTile {
         QKERN_UNROLL
         for (size_t r = 0; r < kRows; ++r) {
           forget_loads();
-          const I32 sum =
-              kChains == 1 ? sums[0][r][v] : Dot::combine(sums[0][r][v], sums[kChains - 1][r][v]);
-          fold<Format>(out + r * kBlockColumns + v * kLanes, Dot::widen(sum), groups[r].scale,
-                       scales);
+          I32 sum = sums[0][r][v];
+          QKERN_UNROLL
+          for (size_t c = 1; c < kChains; ++c) sum = Dot::combine(sum, sums[c][r][v]);
+          if constexpr (kRows == 1) {
+            row_totals[v] = fold<Format>(row_totals[v], Dot::widen(sum), groups[r].scale, scales);
+          } else {
+            fold<Format>(out + r * kBlockColumns + v * kLanes, Dot::widen(sum), groups[r].scale,
+                         scales);
+          }
         }
       }
+    }
+    if constexpr (kRows == 1) {
+      QKERN_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) store(out + v * kLanes, row_totals[v]);
     }
   }
 };
 
+/// A strip this deep and the next one, which is being fetched, fill a 32 KiB L1.
+template <class Format, size_t kPanels>
+inline constexpr size_t kStripDepth = (size_t{16} << 10) * 8 / Format::kBits /
+                                      (kPanels * kPanelRows);
+
 /// A kernel of DotTiles of up to kRows rows.
-template <class Dot, class Input, size_t kRows, size_t kPanels>
+template <class Dot, class Input, size_t kRows, size_t kPanels = 1>
 constexpr Kernel<Input> dot_kernel() noexcept {
   using Sum = std::conditional_t<std::is_same_v<Input, float>, float, int32_t>;
-  // A strip that several tiles share takes half of a 32 KiB L1; one row shares nothing.
-  constexpr size_t kStripDepth =
-      (size_t{16} << 10) * 8 / Dot::Format::kBits / (kPanels * kPanelRows);
   return {.rows = kRows,
           .columns = kPanels * kPanelRows,
-          .depth = kRows == 1 ? size_t{1} << 16 : kStripDepth,
+          .depth = std::max(kRows == 1 ? size_t{1024} : kStripDepth<typename Dot::Format, kPanels>,
+                            Dot::kGroupDepth),
           .group_depth = Dot::kGroupDepth,
           .group_bytes = sizeof(Group<Dot>),
-          .uses_pair_terms = Dot::kUsesPairTerms,
           .prepare = prepare_groups<Dot, Input>,
           .tiles = tiles_up_to<DotTile<Dot, Sum, kPanels>, kRows>()};
 }

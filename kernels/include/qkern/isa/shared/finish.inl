@@ -1,48 +1,79 @@
 // The output stage: sums are scaled and written where the caller wants them.
 
-QKERN_KERNEL void finish_floats(const FinishJob<float>& job) noexcept {
-  const size_t columns = job.columns;
-  float factors[kBlockColumns];
-  for (size_t j = 0; j < columns; ++j) {
-    factors[j] = job.scales != nullptr ? job.a_scale * job.scales[j] : job.a_scale;
+QKERN_KERNEL void finish_floats(const FinishJob<float>& finish) noexcept {
+  const FinishJob<float> job = finish;  // a copy, which the stores cannot alias
+  size_t j = 0;
+  for (; j + kLanes <= job.columns; j += kLanes) {
+    const F32 factors =
+        job.scales != nullptr ? splat(job.a_scale) * load(job.scales + j) : splat(job.a_scale);
+    for (size_t row = 0; row < job.rows; ++row) {
+      store(job.out + row * job.out_stride + j, load(job.sums + row * kBlockColumns + j) * factors);
+    }
   }
-  for (size_t row = 0; row < job.rows; ++row) {
-    const float* sums = job.sums + row * kBlockColumns;
-    float* out = job.out + row * job.out_stride;
-    size_t j = 0;
-    for (; j + kLanes <= columns; j += kLanes) store(out + j, load(sums + j) * load(factors + j));
-    for (; j < columns; ++j) out[j] = sums[j] * factors[j];
+  for (; j < job.columns; ++j) {
+    const float factor = job.scales != nullptr ? job.a_scale * job.scales[j] : job.a_scale;
+    for (size_t row = 0; row < job.rows; ++row) {
+      job.out[row * job.out_stride + j] = job.sums[row * kBlockColumns + j] * factor;
+    }
   }
 }
 
-/// reference::requantize, a vector at a time.
+/// A double near this has no fraction bits: adding it rounds, and leaves an int32 in the low word.
+inline constexpr double kRounder = 0x1.8p52;
+
+/// Under this depth a sum is below 2^26, so its product with an f32 has at most 50 bits. Raising
+/// the scale by 2^-51 of itself then moves a tie away from zero and moves nothing else onto or past
+/// one, so that rounding to nearest gives the same result as rounding half away.
+inline constexpr size_t kShallowDepth = 4096;
+inline constexpr double kTieBreaker = 1 + 0x1p-51;
+
+/// reference::requantize for half a vector of columns, plus kRounder.
+template <bool kShallow>
+struct Requantizer {
+  F64 scale;
+  F64 offset;
+
+  QKERN_INLINE static Requantizer of(const float* scales, const int32_t* bias) noexcept {
+    const F64 scale = load_doubles(scales);
+    return {settle(kShallow ? scale * splat(kTieBreaker) : scale),
+            settle(bias != nullptr ? load_doubles(bias) + splat(kRounder) : splat(kRounder))};
+  }
+
+  QKERN_INLINE F64 operator()(const int32_t* sums) const noexcept {
+    const F64 values = load_doubles(sums);
+    const F64 rounded =
+        kShallow ? values * scale + offset : settle(round_away(settle(values * scale))) + offset;
+    return min(max(rounded, splat(kRounder + reference::kLowestInt32)),
+               splat(kRounder + reference::kHighestInt32));
+  }
+};
+
+template <bool kShallow>
+QKERN_INLINE void requantize_block(const FinishJob<int32_t> job) noexcept {
+  constexpr size_t kHalf = kLanes / 2;
+  size_t j = 0;
+  for (; j + kLanes <= job.columns; j += kLanes) {
+    float scales[kLanes];
+    store(scales, settle(splat(job.a_scale) * load(job.scales + j)));
+    const bool biased = job.bias != nullptr;
+    const auto low = Requantizer<kShallow>::of(scales, biased ? job.bias + j : nullptr);
+    const auto high =
+        Requantizer<kShallow>::of(scales + kHalf, biased ? job.bias + j + kHalf : nullptr);
+    for (size_t row = 0; row < job.rows; ++row) {
+      const int32_t* sums = job.sums + row * kBlockColumns + j;
+      store(job.out + row * job.out_stride + j, low_words(low(sums), high(sums + kHalf)));
+    }
+  }
+  for (; j < job.columns; ++j) {
+    for (size_t row = 0; row < job.rows; ++row) {
+      job.out[row * job.out_stride + j] =
+          reference::requantize(job.sums[row * kBlockColumns + j], job.a_scale, job.scales[j],
+                                job.bias != nullptr ? job.bias[j] : 0);
+    }
+  }
+}
+
 QKERN_KERNEL void finish_exact(const FinishJob<int32_t>& job) noexcept {
-  constexpr size_t kStep = kLanes / 2;
-  const size_t whole = job.columns / kLanes * kLanes;
-  F64 scales[kBlockColumns / kStep];
-  F64 biases[kBlockColumns / kStep];
-  for (size_t j = 0; j < whole; j += kLanes) {
-    float products[kLanes];
-    store(products, settle(splat(job.a_scale) * load(job.scales + j)));
-    QKERN_UNROLL
-    for (size_t half = 0; half < kLanes; half += kStep) {
-      scales[(j + half) / kStep] = load_doubles(products + half);
-      biases[(j + half) / kStep] =
-          job.bias != nullptr ? load_doubles(job.bias + j + half) : splat(0.0);
-    }
-  }
-  const F64 lowest = splat(reference::kLowestInt32);
-  const F64 highest = splat(reference::kHighestInt32);
-  for (size_t row = 0; row < job.rows; ++row) {
-    const int32_t* sums = job.sums + row * kBlockColumns;
-    int32_t* out = job.out + row * job.out_stride;
-    for (size_t j = 0; j < whole; j += kStep) {
-      const F64 rounded = round_away(settle(load_doubles(sums + j) * scales[j / kStep]));
-      store_int32(out + j, min(max(rounded + biases[j / kStep], lowest), highest));
-    }
-    for (size_t j = whole; j < job.columns; ++j) {
-      out[j] = reference::requantize(sums[j], job.a_scale, job.scales[j],
-                                     job.bias != nullptr ? job.bias[j] : 0);
-    }
-  }
+  if (job.depth < kShallowDepth) return requantize_block<true>(job);
+  requantize_block<false>(job);
 }

@@ -6,9 +6,9 @@ inline constexpr size_t kVectorBytes = kLanes * kWordBytes;
 
 /// Vector `v` of a tile's width, at byte `offset` of its panels.
 template <size_t kPanels>
-QKERN_INLINE I32 load_words(const std::byte* const (&panels)[kPanels], size_t v,
-                            size_t offset) noexcept {
-  return load(panels[v / kPanelVectors] + offset + v % kPanelVectors * kVectorBytes);
+QKERN_INLINE const std::byte* words_at(const std::byte* const (&panels)[kPanels], size_t v,
+                                       size_t offset) noexcept {
+  return panels[v / kPanelVectors] + offset + v % kPanelVectors * kVectorBytes;
 }
 
 /// The f16 scales of the block at byte `offset`, for the lanes of vector `v`.
@@ -18,16 +18,42 @@ QKERN_INLINE F32 load_block_scales(const std::byte* const (&panels)[kPanels], si
   return load_halves(panels[v / kPanelVectors] + offset + v % kPanelVectors * kVectorBytes / 2);
 }
 
+/// The first or second four values of 4-bit words, one a byte, with their offset.
+QKERN_INLINE I32 nibble_quad(I32 words, size_t quad) noexcept {
+  return (quad == 0 ? words : words >> 4) & splat(0x0f0f0f0f);
+}
+
 /// Words with each value in two's complement.
 template <class Format>
 QKERN_INLINE I32 signed_words(I32 words) noexcept {
   return words ^ splat(static_cast<int32_t>(Format::kZeroWord));
 }
 
+/// Value `index` of each word, without a conversion: its bits are masked into the fraction of a
+/// power of two that gives them the weight of whole numbers, which is then subtracted.
 template <class Format>
-QKERN_INLINE F32 decode(I32 signed_words, size_t index) noexcept {
-  constexpr int kSpareBits = 32 - Format::kBits;
-  return to_floats((signed_words << (kSpareBits - Format::bit_of(index))) >> kSpareBits);
+QKERN_INLINE F32 decode(I32 words, size_t index) noexcept {
+  const int bit = Format::bit_of(index) % 16;
+  const I32 half = Format::bit_of(index) < 16 ? words : words >> 16;
+  const auto power = static_cast<float>(1 << (23 - bit));
+  const int32_t mask = std::bit_cast<int32_t>(power) | (2 * Format::kOffset - 1) << bit;
+  const I32 bits = settle(half | splat(~0xffff)) & splat(mask);
+  return settle(as_floats(bits) - splat(power + Format::kOffset));
+}
+
+/// Gives a tile's sums their first values, if it is the first to add to them.
+template <size_t kRows, size_t kVectors>
+QKERN_INLINE void start_sums(const TileJob& job) noexcept {
+  const auto* first = static_cast<const std::byte*>(job.first_sums);
+  if (first == nullptr) return;
+  auto* sums = static_cast<int32_t*>(job.sums);
+  QKERN_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) {
+    const I32 values = load(first + v * kVectorBytes);
+    QKERN_UNROLL
+    for (size_t r = 0; r < kRows; ++r) store(sums + r * kBlockColumns + v * kLanes, values);
+  }
+  forget_loads();  // they may be read back as f32
 }
 
 // Whole numbers of up to 2^24 are exact in f32, which lets these tiles serve exact products too.
@@ -60,54 +86,75 @@ struct Unchanged {
   }
 };
 
-/// One row: each weight is used once, so it goes from its word straight to the multiplier.
+/// One row by one panel: each weight is used once, so it goes from its word straight to the
+/// multiplier, and memory is read in one straight line.
 template <class Format, class Sum>
 struct OneRowFloatTile {
-  static constexpr size_t kVectors = 4;  // enough separate sums to hide the multiplier's latency
-  static constexpr size_t kPanels = kVectors / kPanelVectors;
+  static constexpr size_t kVectors = kPanelVectors;
+  static constexpr size_t kChains = 8 / kVectors;  // eight sums hide the multiplier's latency
+
+  QKERN_INLINE static void add_block(const std::byte* lines, const float* a,
+                                     F32 (&sums)[kChains][kVectors],
+                                     LinePrefetcher<Format, 1>& prefetcher) noexcept {
+    QKERN_UNROLL_BY(4)
+    for (size_t k = 0; k < kBlockDepth; k += Format::kWordDepth, lines += kLineBytes) {
+      prefetcher.fetch();
+      I32 words[kVectors];
+      QKERN_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) words[v] = load(lines + v * kVectorBytes);
+      QKERN_UNROLL
+      for (size_t i = 0; i < Format::kWordDepth; ++i) {
+        const F32 activation = splat(a[k + i]);
+        QKERN_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) {
+          F32& sum = sums[i % kChains][v];
+          sum = multiply_add(decode<Format>(words[v], i), activation, sum);
+        }
+      }
+    }
+  }
+
+  /// The total of vector `v`'s chains, which start again from zero.
+  QKERN_INLINE static F32 take(F32 (&sums)[kChains][kVectors], size_t v) noexcept {
+    F32 total = sums[0][v];
+    QKERN_UNROLL
+    for (size_t c = 1; c < kChains; ++c) total = total + sums[c][v];
+    QKERN_UNROLL
+    for (size_t c = 0; c < kChains; ++c) sums[c][v] = splat(0.0F);
+    return total;
+  }
 
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
-    const std::byte* panels[kPanels];
-    find_panels(job, panels);
+    const std::byte* const panel[1] = {job.weights};
     const auto* a = reinterpret_cast<const float*>(job.activations);
-    F32 total[kVectors];
+    LinePrefetcher<Format, 1> prefetcher(job);
+    start_sums<1, kVectors>(job);
+    F32 sums[kChains][kVectors];
+    F32 scaled[kVectors];
     QKERN_UNROLL
-    for (F32& sum : total) sum = splat(0.0F);
+    for (size_t v = 0; v < kVectors; ++v) {
+      scaled[v] = splat(0.0F);
+      QKERN_UNROLL
+      for (size_t c = 0; c < kChains; ++c) sums[c][v] = splat(0.0F);
+    }
 
     const size_t end = Format::panel_bytes(job.depth);
-    for (size_t block = 0; block < end; block += Format::kBlockBytes) {
-      F32 sums[kVectors];
-      QKERN_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) sums[v] = Format::kBlockScales ? splat(0.0F) : total[v];
-      for (size_t line = Format::kBlockHeaderBytes; line < Format::kBlockBytes;
-           line += kLineBytes) {
-        I32 words[kVectors];
+    for (size_t block = 0; block < end; block += Format::kBlockBytes, a += kBlockDepth) {
+      add_block(panel[0] + block + Format::kBlockHeaderBytes, a, sums, prefetcher);
+      if constexpr (Format::kBlockScales) {
+        prefetcher.fetch();
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) {
-          words[v] = signed_words<Format>(load_words(panels, v, block + line));
-        }
-        QKERN_UNROLL
-        for (size_t i = 0; i < Format::kWordDepth; ++i) {
-          const F32 activation = splat(*a++);
-          QKERN_UNROLL
-          for (size_t v = 0; v < kVectors; ++v) {
-            sums[v] = multiply_add(decode<Format>(words[v], i), activation, sums[v]);
-          }
-        }
-      }
-      QKERN_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        if constexpr (Format::kBlockScales) {
-          total[v] = multiply_add(sums[v], load_block_scales(panels, v, block), total[v]);
-        } else {
-          total[v] = sums[v];
+          scaled[v] = multiply_add(take(sums, v), load_block_scales(panel, v, block), scaled[v]);
         }
       }
     }
     QKERN_UNROLL
-    for (size_t v = 0; v < kVectors; ++v)
-      add_to(static_cast<Sum*>(job.sums) + v * kLanes, total[v]);
+    for (size_t v = 0; v < kVectors; ++v) {
+      add_to(static_cast<Sum*>(job.sums) + v * kLanes,
+             Format::kBlockScales ? scaled[v] : take(sums, v));
+    }
   }
 };
 
@@ -128,7 +175,7 @@ QKERN_KERNEL void expand_to_floats(const TileJob& job, std::byte* out) noexcept 
       const F32 scales = Format::kBlockScales ? load_block_scales(panels, v, block) : splat(1.0F);
       for (size_t line = Format::kBlockHeaderBytes; line < Format::kBlockBytes;
            line += kLineBytes) {
-        const I32 words = signed_words<Format>(load_words(panels, v, block + line));
+        const I32 words = load(words_at(panels, v, block + line));
         QKERN_UNROLL
         for (size_t i = 0; i < Format::kWordDepth; ++i, to += kFloatTileColumns) {
           const F32 values = decode<Format>(words, i);
@@ -146,9 +193,11 @@ struct FloatTile {
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
     constexpr size_t kVectors = kFloatTileVectors;
+    constexpr size_t kFetches = 8;
     const auto* a = reinterpret_cast<const float*>(job.activations);
     const auto* w = reinterpret_cast<const float*>(job.weights);
-    const std::byte* prefetch = job.prefetch;
+    Prefetcher<kFloatTilePanels, kFetches> prefetcher(job);
+    start_sums<kRows, kVectors>(job);
     F32 sums[kRows][kVectors];
     QKERN_UNROLL
     for (size_t r = 0; r < kRows; ++r) {
@@ -156,10 +205,9 @@ struct FloatTile {
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = splat(0.0F);
     }
     for (const float* end = a + job.depth * kRows; a != end; a += kBlockDepth * kRows) {
-      __builtin_prefetch(prefetch);
-      prefetch += kBlockDepth / 8 * job.prefetch_step;
-      QKERN_UNROLL_BY(2)
+      QKERN_UNROLL_BY(4)
       for (size_t i = 0; i < kBlockDepth; ++i, w += kFloatTileColumns) {
+        if (i % (kBlockDepth / kFetches) == 0) prefetcher.fetch();
         F32 weights[kVectors];
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) weights[v] = load(w + v * kLanes);
@@ -184,9 +232,9 @@ struct FloatTile {
 };
 
 template <class Format, class Input = float, class Sum = float, class Convert = Unchanged>
-inline constexpr KernelPair<Input> kFloatKernels{
+inline constexpr KernelSet<Input> kFloatKernels{
     .one_row = {.rows = 1,
-                .columns = OneRowFloatTile<Format, Sum>::kPanels* kPanelRows,
+                .columns = kPanelRows,
                 .depth = 1024,  // the most int8 products whose sum is exact in f32
                 .group_depth = kBlockDepth,
                 .group_bytes = kBlockDepth * sizeof(float),

@@ -7,11 +7,12 @@
 //   splat, load, store, as_bits, as_floats, to_floats, truncate, multiply_add, min, max
 //   wrapping_add, sum_lanes, max_lane
 //   load_halves, load_bytes, store_bytes, load_pairs, store_pairs
-//   load_doubles, round_away, store_int32
+//   load_doubles, round_away, low_words
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <type_traits>
@@ -47,6 +48,32 @@ template <size_t kPanels>
     panels[p] = job.weights + std::min(p, job.panels - 1) * job.panel_stride;
   }
 }
+
+/// Fetches a tile's share of the next weights in kFetches even steps a block, so that memory is
+/// never idle and never flooded.
+template <size_t kPanels, size_t kFetches>
+class Prefetcher {
+ public:
+  explicit Prefetcher(const TileJob& job) noexcept
+      : next_(job.prefetch),
+        stride_(job.panel_stride),
+        step_(divide_up(job.prefetch_bytes, kFetches)) {}
+
+  [[gnu::always_inline]] void fetch() noexcept {
+    QKERN_UNROLL
+    for (size_t p = 0; p < kPanels; ++p) __builtin_prefetch(next_ + p * stride_);
+    next_ += step_;
+  }
+
+ private:
+  const std::byte* next_;
+  size_t stride_;
+  size_t step_;
+};
+
+/// One fetch for each line that a tile loads, and one for a block's scales.
+template <class Format, size_t kPanels>
+using LinePrefetcher = Prefetcher<kPanels, divide_up(Format::kBlockBytes, kLineBytes)>;
 
 /// Keeps the compiler from loading early or holding on to what it loaded. In a tile that fills the
 /// registers, a second load is free and a spill is not.

@@ -1,0 +1,68 @@
+// The exact int8 product by Winograd's inner product:
+//
+//   a0*w0 + a1*w1 = (a0 + w1) * (a1 + w0) - a0*a1 - w0*w1
+//
+// It trades half the multiplies, which two ports can do, for additions, which any can. The a0*a1 go
+// into each group's start, and the w0*w1 are the weights' pair terms. Sums wrap modulo 2^32.
+
+template <size_t kDepth>
+struct WinogradDot : WideningDot<kDepth> {
+  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
+    totals = WideningDot<kDepth>::store_block(values, plane, totals);
+    return totals + multiply_pairs(load_as<I32>(plane), load_as<I32>(plane + kDepth));
+  }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
+    return pin(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
+  }
+};
+
+/// The same on weights that widen_strip has already split.
+template <size_t kDepth>
+struct WidenedWinogradDot : WinogradDot<kDepth> {
+  using Format = WeightFormat<16, false>;
+
+  QKERN_INLINE static EvenOdd weights(const std::byte* words, size_t /*quad*/) noexcept {
+    return {load(words), load(words + kLineBytes)};
+  }
+};
+
+/// Makes two lines of each: its even bytes and its odd bytes, as int16.
+QKERN_KERNEL void widen_strip(const TileJob& job, std::byte* out) noexcept {
+  const std::byte* end = job.weights + RowInt8::panel_bytes(job.depth);
+  for (const std::byte* line = job.weights; line != end;
+       line += kLineBytes, out += 2 * kLineBytes) {
+    QKERN_UNROLL
+    for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
+      const EvenOdd wide = split_unsigned(load(line + offset));
+      store(out + offset, wide.even);
+      store(out + offset + kLineBytes, wide.odd);
+    }
+  }
+}
+
+/// compute_pair_terms, for weights that are packed anew on every call.
+QKERN_KERNEL void pair_terms(const std::byte* panel, size_t bytes, uint32_t* terms) noexcept {
+  for (size_t v = 0; v < kPanelVectors; ++v) {
+    U32 sums{};
+    for (size_t offset = v * kVectorBytes; offset < bytes; offset += kLineBytes) {
+      const EvenOdd wide = split_unsigned(load(panel + offset));
+      sums -= as<U32>(multiply_pairs(wide.even, wide.odd));
+    }
+    store(terms + v * kLanes, sums);
+  }
+}
+
+inline constexpr Kernel<int8_t> kWinogradKernel = [] {
+  Kernel<int8_t> kernel = dot_kernel<WinogradDot<1024>, int8_t, 4>();
+  kernel.pair_terms = pair_terms;
+  return kernel;
+}();
+
+inline constexpr Kernel<int8_t> kWidenedWinogradKernel = [] {
+  Kernel<int8_t> kernel = dot_kernel<WidenedWinogradDot<512>, int8_t, 4>();
+  kernel.pair_terms = pair_terms;
+  kernel.expand = widen_strip;
+  kernel.expanded_bytes = kernel.depth * kernel.columns * sizeof(std::int16_t);
+  return kernel;
+}();
