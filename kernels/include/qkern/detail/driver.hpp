@@ -184,6 +184,7 @@ class Driver {
     const bool last = k + depth == depth_ && column + kernel_.columns >= block.end_column;
     TileJob job{
         .activations = nullptr,
+        .next_activations = nullptr,
         .weights = weights_.block(column, k),
         .panel_stride = weights_.stride(),
         .panels = divide_up(std::min(kernel_.columns, block.end_column - column), kPanelRows),
@@ -199,6 +200,7 @@ class Driver {
     const size_t group = k / kernel_.group_depth;
     for (const TilePlan& plan : plans) {
       job.activations = plan.activations + group * plan.group_bytes;
+      job.next_activations = job.activations + plan.rows * row_bytes_;
       job.sums = plan.sums + (column - block.first_column);
       if (last) prefetch_output(block, plan);
       plan.run(job);

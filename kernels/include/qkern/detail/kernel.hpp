@@ -17,7 +17,8 @@ inline constexpr size_t kBlockColumns = 128;
 /// One tile's work: add `depth` terms to each of its outputs.
 struct TileJob {
   const std::byte* activations;  ///< as `prepare` wrote them, from the first group of this depth
-  const std::byte* weights;      ///< the first panel from this depth, or what `expand` made of it
+  const std::byte* next_activations;  ///< the next tile's, to prefetch
+  const std::byte* weights;  ///< the first panel from this depth, or what `expand` made of it
   size_t panel_stride;
   size_t panels;  ///< how many exist; a wider tile reads the last one again
   size_t depth;   ///< whole blocks

@@ -91,6 +91,8 @@ struct DotTile {
                                    ? 1
                                    : std::bit_ceil(divide_up(Dot::kSumsInFlight, kRows * kVectors));
     constexpr size_t kQuads = kRows == 1 ? kBlockDepth / 4 : std::max<size_t>(kChains, 2);
+    // With one multiply a line, the loads run far enough ahead alone, and prefetches slow them.
+    constexpr bool kOnlyStreams = kRows * kVectors == 1 && Format::kBits == 8;
     const std::byte* panels[kPanels];
     find_panels(job, panels);
     const auto* groups = reinterpret_cast<const Group<Dot>*>(job.activations);
@@ -128,7 +130,7 @@ struct DotTile {
         QKERN_UNROLL
         for (size_t quad = 0; quad < kQuads; ++quad) {
           const size_t line = offset + quad_offset(quad);
-          if (Format::kBits != 4 || quad % 2 == 0) prefetcher.fetch();
+          if (!kOnlyStreams && (Format::kBits != 4 || quad % 2 == 0)) prefetcher.fetch();
           if constexpr (kRows > 1) forget_loads();
           decltype(Dot::weights(nullptr, 0)) weights[kVectors];
           QKERN_UNROLL

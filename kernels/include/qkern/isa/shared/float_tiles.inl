@@ -197,6 +197,7 @@ struct FloatTile {
     const auto* a = reinterpret_cast<const float*>(job.activations);
     const auto* w = reinterpret_cast<const float*>(job.weights);
     Prefetcher<kFloatTilePanels, kFetches> prefetcher(job);
+    const auto* next_a = reinterpret_cast<const float*>(job.next_activations);
     start_sums<kRows, kVectors>(job);
     F32 sums[kRows][kVectors];
     QKERN_UNROLL
@@ -208,6 +209,10 @@ struct FloatTile {
       QKERN_UNROLL_BY(4)
       for (size_t i = 0; i < kBlockDepth; ++i, w += kFloatTileColumns) {
         if (i % (kBlockDepth / kFetches) == 0) prefetcher.fetch();
+        if (i % 2 == 0) {
+          __builtin_prefetch(next_a);
+          next_a += 2 * kRows;
+        }
         F32 weights[kVectors];
         QKERN_UNROLL
         for (size_t v = 0; v < kVectors; ++v) weights[v] = load(w + v * kLanes);
