@@ -75,6 +75,11 @@ if(QKERN_TEST_FLAG_VARIANTS AND NOT CMAKE_CROSSCOMPILING)
   run_kernel_suite(kernels_without_openmp_or_exceptions kernels_bare_test "-${slow}:*Refuse*")
 endif()
 
+# .ci/inner-loops compiles this to assembly; the target is for the linters.
+add_library(inner_loops OBJECT EXCLUDE_FROM_ALL inner_loops/tiles.cpp)
+qkern_test_target(inner_loops)
+target_link_libraries(inner_loops PRIVATE qkern_serial)
+
 # The rest is built on request, by .ci/tiers.
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   return()

@@ -161,6 +161,26 @@ TEST_P(Tier, QgemmRoundsHalvesAwayFromZero) {
   }
 }
 
+// The f32 under 1 that takes an odd `dot` to a half plus `units` times 2^-24.
+float scale_near_a_tie(uint32_t dot, int32_t units) {
+  uint32_t inverse = dot;  // modulo 2^32; each of Newton's steps doubles the bits that are right
+  for (int step = 0; step < 4; ++step) inverse *= 2 - dot * inverse;
+  const uint32_t fraction = static_cast<uint32_t>((1 << 23) + units) * inverse % (1U << 24);
+  return std::ldexp(static_cast<float>(fraction), -24);
+}
+
+TEST_P(Tier, QgemmTellsATieFromItsClosestNeighbours) {
+  for (const size_t k : {4093U, 4095U, 4097U, 32'767U}) {
+    for (const int8_t a : {int8_t{127}, int8_t{-127}, int8_t{125}}) {
+      Int8Problem problem = constant_problem({1, 16, k}, a, 127);
+      const auto dot = static_cast<uint32_t>(k) * static_cast<uint32_t>(127 * std::abs(a));
+      int32_t units = -8;
+      for (float& scale : problem.b_scales) scale = scale_near_a_tie(dot, units++);
+      EXPECT_TRUE(is_exact(problem, options())) << +a;
+    }
+  }
+}
+
 TEST_P(Tier, QgemmMultipliesScalesInF32AndTheDotProductInDouble) {
   for (const size_t m : kRowCounts) {
     // 1101 * 127 * 127 is odd and above 2^24, so no float holds it.
