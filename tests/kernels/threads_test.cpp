@@ -25,6 +25,22 @@ TEST_P(Tier, QgemmIsExactOnAnyNumberOfThreads) {
   }
 }
 
+TEST_P(Tier, KernelsWorkWhileTheirThreadExits) {
+  struct AtExit {
+    std::function<void()> call;
+    ~AtExit() { call(); }
+  };
+  Random random(5);
+  const Int8Problem problem = random_int8_problem({64, 256, 256}, random);
+  std::vector<int32_t> late;
+  std::thread([&, chosen = options()] {
+    // Made before the scratch memory, and so destroyed after it.
+    thread_local const AtExit at_exit{[&, chosen] { late = qgemm_unpacked(problem, chosen); }};
+    qgemm_unpacked(problem, chosen);
+  }).join();
+  EXPECT_TRUE(same_bits(late, oracle::qgemm(problem)));
+}
+
 void expect_products_ignore_the_thread_count(Shape shape, Isa isa) {
   Random random(2);
   const std::vector<float> w = random_matrix(shape.n, shape.k, random);

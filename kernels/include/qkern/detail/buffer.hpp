@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <memory_resource>
+#include <new>
 #include <utility>
 
 #include "qkern/detail/config.hpp"
@@ -71,7 +72,13 @@ enum class Scratch { product, panels };
 /// The caller takes it for its whole team, since an exception cannot leave a parallel region.
 template <Scratch kUse>
 std::byte* thread_scratch(std::size_t bytes) {
-  thread_local Buffer buffer;
+  // Emptied when the thread exits but never destroyed, since later destructors may call a kernel.
+  alignas(Buffer) thread_local std::byte storage[sizeof(Buffer)];
+  thread_local Buffer& buffer = *new (storage) Buffer();
+  struct Release {
+    ~Release() { buffer = Buffer(); }
+  };
+  thread_local const Release release;
   if (buffer.size() < bytes) {
     buffer = Buffer();
     buffer = Buffer(bytes, std::pmr::new_delete_resource());
