@@ -4,6 +4,8 @@ foreach(part IN ITEMS baseline_part avx2_part)
   qkern_test_target(${part})
   target_compile_definitions(${part} PRIVATE PART_NAME=${part})
   target_link_libraries(${part} PRIVATE qkern::qkern)
+  # Nothing is inlined, so every function that the two could share is there for the linker to pick.
+  target_compile_options(${part} PRIVATE -O0)
 endforeach()
 target_compile_options(avx2_part PRIVATE -mavx2 -mfma)
 

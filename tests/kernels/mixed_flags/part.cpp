@@ -1,6 +1,5 @@
 // Compiled twice, with and without -mavx2, as the function that PART_NAME names. If the two copies
 // shared any of qkern's inline functions, the linker could give the baseline copy AVX code.
-#include <cmath>
 #include <utility>
 
 #include <qkern/qkern.hpp>
@@ -10,7 +9,7 @@ namespace {
 constexpr std::size_t kRows = 20, kCols = 64, kCount = kRows * kCols;
 
 bool is_near(float value, float expected) {
-  return std::fabs(value - expected) < 0.01f;
+  return value > expected - 0.01f && value < expected + 0.01f;
 }
 
 template <typename Weights>
@@ -54,9 +53,13 @@ bool PART_NAME() {
   std::int32_t exact[kRows * kRows];
   qkern::qgemm_i8_simd(kRows, kRows, kCols, twos, 1.0f, twos, ones, {}, exact);
   correct &= exact[0] == 4 * kCols;
+  qkern::qgemm_i8(1, 1, 3, twos, 1.0f, twos, ones, {}, exact);
+  correct &= exact[0] == 12;
 
   std::uint8_t packed[kCount / 2];
   float out[kCount];
+  correct &=
+      is_near(qkern::quantize_f32_to_int4(ones.first(3), packed), 1.0f / 7);  // a scalar tail
   qkern::dequantize_int4_to_f32(packed, qkern::quantize_f32_to_int4(ones, packed), kCount, out);
   qkern::rms_norm(out, ones, 0.0f, out);
   correct &= is_near(out[0], 1.0f);

@@ -11,6 +11,7 @@
 // a baseline file would crash on an old CPU. So every function's symbol names its flags: free
 // functions through the inline namespace QKERN_FLAGS, members of public classes through
 // QKERN_MEMBER. The classes themselves keep one name, so objects pass between such files.
+// The standard library's inline functions name no flags, so those that handle floats are avoided.
 #if defined(__AVX512VBMI2__)
 #define QKERN_FLAGS_LEVEL avx512vbmi2
 #elif defined(__AVX512VNNI__)

@@ -1,12 +1,14 @@
 // Cache blocking and threads for every packed product.
 //
 // A *pass* prepares as many activation rows as fit its scratch. Its outputs are cut into *blocks*,
-// which threads take in turn. Within a block, a *strip* of weights as wide as a tile and one
-// kernel depth long stays in L1 while each tile of rows goes by; those rows stay in L2.
+// which threads take in turn. A block is done in *sweeps* along k, each with as many activations as
+// stay in L2. In a sweep, a *strip* of weights as wide as a tile and one kernel depth long stays in
+// L1 while each tile of rows goes by.
 // The order of each output's sum depends on the kernel alone, so threads never change a bit.
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "qkern/detail/buffer.hpp"
@@ -133,7 +135,7 @@ class Driver {
   void multiply(const Block& block) const noexcept {
     const size_t first_row = tile_start(block.first_tile);
     const size_t tiles = block.end_tile - block.first_tile;
-    TilePlan plans[kBlockRows];
+    TilePlan plans[kBlockRows];  // a tile may be a single row
     size_t row = first_row;
     for (size_t i = 0; i < tiles; ++i) {
       const size_t rows = tile_start(block.first_tile + i + 1) - row;
@@ -146,7 +148,7 @@ class Driver {
       row += rows;
     }
     if (depth_ == 0) {
-      std::fill_n(block.sums, (row - first_row) * kBlockColumns, Sum{0});
+      std::memset(block.sums, 0, (row - first_row) * kBlockColumns * sizeof(Sum));
       for (size_t i = 0; i < tiles; ++i) finish(block, plans[i]);
     }
 
@@ -155,22 +157,24 @@ class Driver {
     const size_t sweep = kernel_.depth * std::max(strips, size_t{1});
     for (size_t first = 0; first < depth_; first += sweep) {
       const size_t end = std::min(first + sweep, depth_);
-      for (size_t column = block.first_column; column < block.end_column;) {
-        const size_t next_column = column + kernel_.columns;
+      for (size_t column = block.first_column; column < block.end_column;
+           column += kernel_.columns) {
         for (size_t k = first; k < end; k += kernel_.depth) {
-          const std::byte* next = k + kernel_.depth < end ? weights_at(column, k + kernel_.depth)
-                                  : next_column < block.end_column ? weights_at(next_column, first)
-                                  : end < depth_ ? weights_at(block.first_column, end)
-                                                 : weights_at(next_column, 0);
-          multiply_strip(block, {plans, tiles}, column, k, next);
+          multiply_strip(block, {plans, tiles}, column, k,
+                         strip_after(block, column, k, first, end));
         }
-        column = next_column;
       }
     }
   }
 
-  [[nodiscard]] const std::byte* weights_at(size_t column, size_t k) const noexcept {
-    return column < weights_.rows ? weights_.block(column, k) : weights_.data;
+  /// The weights that come after the strip at (column, k), in a sweep from `first` to `end`.
+  [[nodiscard]] const std::byte* strip_after(const Block& block, size_t column, size_t k,
+                                             size_t first, size_t end) const noexcept {
+    const size_t next_column = column + kernel_.columns;
+    if (k + kernel_.depth < end) return weights_.block(column, k + kernel_.depth);
+    if (next_column < block.end_column) return weights_.block(next_column, first);
+    if (end < depth_) return weights_.block(block.first_column, end);
+    return next_column < weights_.rows ? weights_.block(next_column, 0) : weights_.data;
   }
 
   [[nodiscard]] const void* first_sums(size_t column) const noexcept {

@@ -100,6 +100,7 @@ inline void pack_and_multiply(const ExactProductKernels& kernels, const PlainWei
   const Panels<RowInt8> panels{scratch, b.rows, b.cols, b.scales, pair_terms};
   pack_panels(panels, kernels.packed.for_rows(product.m).pair_terms, pair_terms, threads,
               [&](size_t row) {
+                // The first of each four rows packs them all; those left over go alone.
                 const int8_t* values = b.values + row * b.cols;
                 if (row >= b.rows / 4 * 4) {
                   pack_values(values, b.cols, panels, row, 0);
@@ -108,6 +109,17 @@ inline void pack_and_multiply(const ExactProductKernels& kernels, const PlainWei
                 }
               });
   Driver(kernels.packed, kernels.finish, panels, product).run(threads);
+}
+
+/// How much of `b` to pack at once. That should stay in L2; but each part prepares the activations
+/// again, which a part four times as wide as they are tall repays.
+inline size_t columns_to_pack(size_t m, size_t k, size_t threads) noexcept {
+  constexpr size_t kBytesPerThread = size_t{256} << 10;
+  constexpr size_t kMostBytes = size_t{4} << 20;
+  const size_t panel_bytes = RowInt8::panel_bytes(k) + kLineBytes;
+  const size_t wanted =
+      std::max(threads * kBytesPerThread / panel_bytes, divide_up(m, kPanelRows / 4));
+  return std::min(wanted, kMostBytes / panel_bytes) * kPanelRows;
 }
 
 inline void exact_product(const PlainWeights& b, const ExactProduct& product,
@@ -128,17 +140,10 @@ inline void exact_product(const PlainWeights& b, const ExactProduct& product,
       multiply_in_place(kernels, rows, part);
     });
   } else {
-    // What is packed at once should stay in L2, but each part prepares the activations again.
-    constexpr size_t kBytesPerThread = size_t{256} << 10;
-    constexpr size_t kMostBytes = size_t{4} << 20;
-    const size_t panel_bytes = RowInt8::panel_bytes(b.cols) + kLineBytes;
-    const size_t panels_that_fit =
-        std::min(std::max(threads * kBytesPerThread / panel_bytes, divide_up(product.m, 4)),
-                 kMostBytes / panel_bytes);
-    split_by_columns(b, product, panels_that_fit * kPanelRows, 1,
-                     [&](const auto& rows, const auto& part) {
-                       pack_and_multiply(kernels, rows, part, options.threads);
-                     });
+    const size_t columns = columns_to_pack(product.m, b.cols, threads);
+    split_by_columns(b, product, columns, 1, [&](const auto& rows, const auto& part) {
+      pack_and_multiply(kernels, rows, part, options.threads);
+    });
   }
 }
 
@@ -148,6 +153,7 @@ inline void exact_product(const Panels<RowInt8>& b, const ExactProduct& product,
     const ExactProductKernels& kernels = exact_product_kernels(options.isa);
     return Driver(kernels.packed, kernels.finish, b, product).run(options.threads);
   }
+  // The reference tier, and sums that may pass int32: one row of weights at a time, on one thread.
   if (product.m == 0) return;
   auto* values = reinterpret_cast<int8_t*>(thread_scratch<Scratch::panels>(b.cols));
   for (size_t row = 0; row < b.rows; ++row) {

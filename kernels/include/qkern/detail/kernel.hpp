@@ -26,6 +26,7 @@ struct TileJob {
   /// If set, each row of sums is first overwritten with these: one a column, in whole panels.
   const void* first_sums;
   /// Weights needed soon: of each panel from here, a tile fetches this many bytes a block of depth.
+  /// This and `next_activations` may run past the data's end, and are never read.
   const std::byte* prefetch;
   size_t prefetch_bytes;
 };

@@ -24,7 +24,7 @@ inline Scale symmetric_scale(float largest, float limit) noexcept {
 }
 
 inline int8_t quantize_value(float value, float inverse_scale) noexcept {
-  return static_cast<int8_t>(std::round(settled(value * inverse_scale)));
+  return static_cast<int8_t>(__builtin_roundf(settled(value * inverse_scale)));
 }
 
 inline float dequantize_value(int8_t value, float scale) noexcept {

@@ -20,7 +20,7 @@ struct WinogradDot : WideningDot<kDepth> {
 /// The same on weights that widen_strip has already split.
 template <size_t kDepth>
 struct WidenedWinogradDot : WinogradDot<kDepth> {
-  using Format = WeightFormat<16, false>;
+  using Format = WeightFormat<16, false>;  // for its strides; the offset is still RowInt8's
 
   QKERN_INLINE static EvenOdd weights(const std::byte* words, size_t /*quad*/) noexcept {
     return {load(words), load(words + kLineBytes)};

@@ -2,7 +2,14 @@
 // Only what xsimd 8 and 14 spell alike is used.
 #pragma once
 
+// GCC 12 warns of an uninitialised value inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <xsimd/xsimd.hpp>
+#pragma GCC diagnostic pop
 
 #include "qkern/isa/shared/prerequisites.hpp"
 

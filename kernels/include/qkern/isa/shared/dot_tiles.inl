@@ -125,8 +125,10 @@ struct DotTile {
         }
       }
 
+      const auto* step = reinterpret_cast<const int8_t*>(groups);
       QKERN_UNROLL_BY(1)
-      for (size_t k = 0; k < depth; k += 4 * kQuads, offset += quad_offset(kQuads)) {
+      for (const int8_t* end = step + depth; step != end;
+           step += 4 * kQuads, offset += quad_offset(kQuads)) {
         QKERN_UNROLL
         for (size_t quad = 0; quad < kQuads; ++quad) {
           const size_t line = offset + quad_offset(quad);
@@ -139,7 +141,7 @@ struct DotTile {
           }
           QKERN_UNROLL
           for (size_t r = 0; r < kRows; ++r) {
-            const auto activations = Dot::activations(&groups[r].planes[0][k + 4 * quad]);
+            const auto activations = Dot::activations(step + r * sizeof(Group<Dot>) + 4 * quad);
             QKERN_UNROLL
             for (size_t v = 0; v < kVectors; ++v) {
               I32& sum = sums[quad % kChains][r][v];

@@ -23,7 +23,8 @@ inline constexpr double kRounder = 0x1.8p52;
 
 /// Under this depth a sum is below 2^26, so its product with an f32 has at most 50 bits. Raising
 /// the scale by 2^-51 of itself then moves a tie away from zero and moves nothing else onto or past
-/// one, so that rounding to nearest gives the same result as rounding half away.
+/// one, so that rounding to nearest gives the same result as rounding half away, whether or not the
+/// multiply and add are fused.
 inline constexpr size_t kShallowDepth = 4096;
 inline constexpr double kTieBreaker = 1 + 0x1p-51;
 

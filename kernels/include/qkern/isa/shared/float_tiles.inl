@@ -36,7 +36,7 @@ QKERN_INLINE F32 decode(I32 words, size_t index) noexcept {
   const int bit = Format::bit_of(index) % 16;
   const I32 half = Format::bit_of(index) < 16 ? words : words >> 16;
   const auto power = static_cast<float>(1 << (23 - bit));
-  const int32_t mask = std::bit_cast<int32_t>(power) | (2 * Format::kOffset - 1) << bit;
+  const int32_t mask = __builtin_bit_cast(int32_t, power) | (2 * Format::kOffset - 1) << bit;
   const I32 bits = settle(half | splat(~0xffff)) & splat(mask);
   return settle(as_floats(bits) - splat(power + Format::kOffset));
 }
@@ -91,7 +91,8 @@ struct Unchanged {
 template <class Format, class Sum>
 struct OneRowFloatTile {
   static constexpr size_t kVectors = kPanelVectors;
-  static constexpr size_t kChains = 8 / kVectors;  // eight sums hide the multiplier's latency
+  // Enough sums to hide the multiplier's latency, and still leave registers for decoding.
+  static constexpr size_t kChains = kVectors == 1 ? 8 : 4 / kVectors;
 
   QKERN_INLINE static void add_block(const std::byte* lines, const float* a,
                                      F32 (&sums)[kChains][kVectors],
@@ -120,7 +121,7 @@ struct OneRowFloatTile {
     QKERN_UNROLL
     for (size_t c = 1; c < kChains; ++c) total = total + sums[c][v];
     QKERN_UNROLL
-    for (size_t c = 0; c < kChains; ++c) sums[c][v] = splat(0.0F);
+    for (auto& chain : sums) chain[v] = splat(0.0F);
     return total;
   }
 
@@ -136,7 +137,7 @@ struct OneRowFloatTile {
     for (size_t v = 0; v < kVectors; ++v) {
       scaled[v] = splat(0.0F);
       QKERN_UNROLL
-      for (size_t c = 0; c < kChains; ++c) sums[c][v] = splat(0.0F);
+      for (auto& chain : sums) chain[v] = splat(0.0F);
     }
 
     const size_t end = Format::panel_bytes(job.depth);

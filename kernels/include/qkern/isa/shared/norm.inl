@@ -98,7 +98,7 @@ QKERN_INLINE void rms_norm_row(const NormJob& job, size_t row) noexcept {
   const double mean_square = moments<Sums::squares>(x, width, 0).second + job.eps;
   if (!safe_in_f32(mean_square)) return reference::normalize_row(job, row);
 
-  const float scale = 1 / std::sqrt(static_cast<float>(mean_square));
+  const float scale = 1 / __builtin_sqrtf(static_cast<float>(mean_square));
   const float* gamma = job.gamma;
   size_t i = 0;
   QKERN_UNROLL_BY(4)

@@ -5,7 +5,7 @@
 //
 //   kLanes; F32 and I32 with their operators; F64, which has half the lanes
 //   splat, load, store, as_bits, as_floats, to_floats, truncate, multiply_add, min, max
-//   wrapping_add, sum_lanes, max_lane
+//   settle, sum_lanes, max_lane; for dot tiles, also pin and wrapping_add
 //   load_halves, load_bytes, store_bytes, load_pairs, store_pairs
 //   load_doubles, round_away, low_words
 #pragma once
