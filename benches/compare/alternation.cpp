@@ -21,7 +21,7 @@ constexpr std::array<std::size_t, 8> kLooks{6, 10, 15, 21, 31, 51, 91, 161};
 constexpr double kLookCount = kLooks.size() + 1;
 
 // Readings of a row in one launch, both sides together. Slow rows stop at the lower count.
-constexpr std::size_t kMostReadings = 17;
+constexpr std::size_t kMostReadings = 33;
 constexpr std::size_t kFewestReadings = 5;
 constexpr double kEnoughNs = 15e6;
 constexpr auto kThreadsSettle = std::chrono::milliseconds(5);

@@ -21,7 +21,7 @@ struct AlternationOptions {
   std::string old_label = "old";
   std::string new_label = "new";
   double threshold = 0.02;
-  process::Seconds budget{20};
+  process::Seconds budget{50};
   bool allow_different_cpus = false;
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
 };
