@@ -17,7 +17,7 @@ Checks (default: self planted saved commits):
 Options:
   --trials N       comparisons for self and for planted (default 20)
   --runs N         saved runs, of which every pair is compared (default 5: ten pairs)
-  --min-time S     seconds for each row of a saved run (default 0.05)
+  --min-time S     seconds for each row of a saved run (default 0.25, as in make bench)
   --budget S       qkern-compare's --budget (default: its own)
   --build FOLDER   a configured build, tests included (default build); every report is kept in
                    its accuracy/ folder
@@ -25,7 +25,7 @@ EOF
 }
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-trials=20 runs=5 min_time=0.05 build=$root/build
+trials=20 runs=5 min_time=0.25 build=$root/build
 budget=() checks=()
 while (($#)); do
   case $1 in

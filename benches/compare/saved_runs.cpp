@@ -19,6 +19,10 @@ namespace {
 const double kUnseenDrift = std::log(1.25);
 const double kSteadyDrift = std::log(1.15);
 
+// A busy neighbour slows some rows more than the reference workload: 2.4 times against 1.7 has been
+// measured. This is the power of the workload's change that a row is allowed.
+constexpr double kMostSensitivity = 1.5;
+
 std::vector<Side> sides_of(const std::vector<Run>& runs) {
   std::vector<Side> sides;
   sides.reserve(runs.size());
@@ -136,7 +140,8 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
       if (old_row.reference_ns && new_row.reference_ns) {
         row.drift = *new_row.reference_ns / *old_row.reference_ns;
         log_drifts.push_back(std::log(*row.drift));
-        timed.back().excuses = {*row.drift, change_in_waiting(old_row, new_row)};
+        timed.back().excuses = {std::pow(*row.drift, kMostSensitivity),
+                                change_in_waiting(old_row, new_row)};
       }
     }
     result.rows.push_back(std::move(row));

@@ -90,6 +90,8 @@ bool Recorder::ReportContext(const Context& context) {
   if (std::exchange(started_, true)) return true;
   if (listeners_.display != nullptr) listeners_.display->ReportContext(context);
   for (Transcript* transcript : listeners_.transcripts) transcript->begin(context);
+  if (!listeners_.transcripts.empty() || listeners_.log != nullptr)
+    latest_reference_ns_ = time_reference_workload_ns();
   return true;
 }
 
@@ -101,8 +103,11 @@ void Recorder::ReportRuns(const std::vector<Run>& runs) {
   }
   const bool is_saved = !listeners_.transcripts.empty() || listeners_.log != nullptr;
   const std::string row = runs.front().run_name.str();
-  if (is_saved && std::exchange(last_row_, row) != row)
-    reference_ns_ = time_reference_workload_ns();
+  if (is_saved && std::exchange(last_row_, row) != row) {
+    // A disturbance may have covered only the start or only the end of the row.
+    const double before = std::exchange(latest_reference_ns_, time_reference_workload_ns());
+    reference_ns_ = std::max(before, latest_reference_ns_);
+  }
 
   std::vector<Run> recorded = runs;
   for (Run& run : recorded) {

@@ -60,7 +60,8 @@ class Recorder final : public benchmark::BenchmarkReporter {
   bool show_samples_;
   bool started_ = false;
   std::string last_row_;
-  double reference_ns_ = 0;
+  double reference_ns_ = 0;  // for the current row
+  double latest_reference_ns_ = 0;
   std::int64_t first_family_ = 0;
   std::int64_t next_family_ = 0;
   std::vector<Result> results_;

@@ -156,6 +156,7 @@ TEST(SavedRuns, AChangeBeyondPlausibleDriftIsCalled) {
 TEST(SavedRuns, TheReferenceWorkloadShowsDrift) {
   EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(200, 100)),
             Verdict::inconclusive);
+  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(243, 85)), Verdict::inconclusive);
   EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(400, 100)), Verdict::slower);
   EXPECT_EQ(saved_verdict(with_reference(100, 100), with_reference(100, 50)),
             Verdict::inconclusive);
