@@ -17,7 +17,8 @@ namespace {
 // launch share its memory layout and its neighbours, so they cannot show this. The smaller figure
 // is for a machine that the reference workload shows to be steady.
 const double kUnseenDrift = std::log(1.25);
-const double kSteadyDrift = std::log(1.15);
+constexpr double kSteadyFactor = 1.15;
+const double kSteadyDrift = std::log(kSteadyFactor);
 
 // A busy neighbour slows some rows more than the reference workload: 2.4 times against 1.7 has been
 // measured. This is the power of the workload's change that a row is allowed.
@@ -57,6 +58,16 @@ double change_in_waiting(const Row& before, const Row& after) {
   return (after.time_ns / *after.cpu_ns) / (before.time_ns / *before.cpu_ns);
 }
 
+// How far passing disturbances moved the ratio, going by each side's best slice. They may excuse
+// any slowdown, but are not trusted to have hidden a large one.
+double change_in_disturbance(const Row& before, const Row& after) {
+  const auto of = [](const Row& row) {
+    const auto found = row.counters.find("mean_over_best");
+    return found != row.counters.end() && std::isfinite(found->second) ? found->second : 0;
+  };
+  return of(before) > 0 && of(after) > 0 ? std::max(of(after) / of(before), 1 / kSteadyFactor) : 1;
+}
+
 // A row whose two sides both have times.
 struct TimedRow {
   std::size_t position;
@@ -64,6 +75,7 @@ struct TimedRow {
   std::vector<double> new_logs;
   double ratio;
   double standard_error;
+  double disturbance;
   std::vector<double> excuses{};  // factors by which the machine alone may have moved the ratio
 };
 
@@ -73,8 +85,9 @@ Ratio bound_ratio(const TimedRow& row, double launch_drift, double alpha) {
       std::hypot(launch_drift, normal_critical_value(alpha) * row.standard_error);
   const Estimate observed = difference_of_means(row.old_logs, row.new_logs, alpha);
   // The t interval of two or three runs is so wide that it would hide a doubling.
-  Ratio ratio =
-      ratio_from_log(observed.margin < assumed ? observed : Estimate{std::log(row.ratio), assumed});
+  Ratio ratio = ratio_from_log(observed.margin < assumed
+                                   ? observed
+                                   : Estimate{std::log(row.ratio / row.disturbance), assumed});
   // Each excuse may hold fully, partly or not at all: cover every case.
   for (const double factor : row.excuses) (factor > 1 ? ratio.low : ratio.high) /= factor;
   ratio.low = std::min(ratio.low, row.ratio);
@@ -136,7 +149,8 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
     if (settle_unless_timed(row)) {
       timed.push_back({result.rows.size(), log_times(*old_series), log_times(*new_series),
                        new_row.time_ns / old_row.time_ns,
-                       std::hypot(standard_error(old_row), standard_error(new_row))});
+                       std::hypot(standard_error(old_row), standard_error(new_row)),
+                       change_in_disturbance(old_row, new_row)});
       if (old_row.reference_ns && new_row.reference_ns) {
         row.drift = *new_row.reference_ns / *old_row.reference_ns;
         log_drifts.push_back(std::log(*row.drift));

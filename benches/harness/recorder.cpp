@@ -104,9 +104,9 @@ void Recorder::ReportRuns(const std::vector<Run>& runs) {
   const bool is_saved = !listeners_.transcripts.empty() || listeners_.log != nullptr;
   const std::string row = runs.front().run_name.str();
   if (is_saved && std::exchange(last_row_, row) != row) {
-    // A disturbance may have covered only the start or only the end of the row.
+    // Only a disturbance that lasts the whole row counts here; its slices show a passing one.
     const double before = std::exchange(latest_reference_ns_, time_reference_workload_ns());
-    reference_ns_ = std::max(before, latest_reference_ns_);
+    reference_ns_ = std::min(before, latest_reference_ns_);
   }
 
   std::vector<Run> recorded = runs;

@@ -22,6 +22,25 @@ using Counters = std::map<std::string, double>;
 /// Runs the iterations that Google Benchmark asks for and returns the time they took.
 using Loop = std::function<Seconds(benchmark::State&)>;
 
+/// Cuts a row's iterations into slices and times each. The best one shows how much of the row's
+/// time went to passing disturbances, which it reports as the counter `mean_over_best`.
+class Slices {
+ public:
+  explicit Slices(benchmark::State& state) : state_(state) {}
+
+  /// Ends a slice and gives the iterations of the next; 0 once all are done.
+  benchmark::IterationCount next();
+  [[nodiscard]] Seconds taken() const { return taken_; }
+
+ private:
+  benchmark::State& state_;
+  benchmark::IterationCount done_ = 0;
+  benchmark::IterationCount running_ = 0;
+  std::chrono::steady_clock::time_point start_{};
+  Seconds taken_{};
+  Seconds best_ = Seconds::max();  // for one iteration
+};
+
 /// The usual loop: calls `step` once an iteration. `step` owns its inputs and may be move-only.
 /// Whatever it returns is kept from being optimised away.
 template <class Step>
@@ -29,17 +48,19 @@ Loop repeat(Step step) {
   return [shared = std::make_shared<Step>(std::move(step))](benchmark::State& state) -> Seconds {
     Step& once = *shared;
     benchmark::DoNotOptimize(&once);  // Its buffers escape, so stores to them cannot be dropped.
-    const auto start = std::chrono::steady_clock::now();
-    for ([[maybe_unused]] auto iteration : state) {
-      if constexpr (std::is_void_v<decltype(once())>) {
-        once();
-      } else {
-        auto result = once();
-        benchmark::DoNotOptimize(result);
+    Slices slices(state);
+    while (benchmark::IterationCount left = slices.next()) {
+      for (; left != 0; --left) {
+        if constexpr (std::is_void_v<decltype(once())>) {
+          once();
+        } else {
+          auto result = once();
+          benchmark::DoNotOptimize(result);
+        }
+        benchmark::ClobberMemory();
       }
-      benchmark::ClobberMemory();
     }
-    return std::chrono::steady_clock::now() - start;
+    return slices.taken();
   };
 }
 

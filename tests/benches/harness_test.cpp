@@ -66,6 +66,7 @@ TEST_F(Harness, AWrongKernelGetsNoTimeAndTheOtherRowsGoOn) {
               ElementsAre("trial/right", "trial/wrong", "trial/busy_moment"));
   EXPECT_EQ(rows[0]["error"], 0);
   EXPECT_GT(rows[0]["reference_ns"], 0);
+  EXPECT_GT(rows[0]["mean_over_best"], 0.999);
   EXPECT_EQ(rows[1]["error_occurred"], true);
   EXPECT_THAT(rows[1]["error_message"], HasSubstr("wrong result: out[1, 0]"));
   EXPECT_EQ(rows[1]["real_time"], 0);

@@ -164,6 +164,16 @@ TEST(SavedRuns, TheReferenceWorkloadShowsDrift) {
   EXPECT_EQ(saved_verdict(entry("a", 100), entry("a", 133)), Verdict::inconclusive);
 }
 
+TEST(SavedRuns, APassingDisturbanceNeitherRaisesNorHidesAnAlarm) {
+  const auto sliced = [](double time, double mean_over_best) {
+    return entry("a", time, fmt::format(R"(, "mean_over_best": {})", mean_over_best));
+  };
+  EXPECT_EQ(saved_verdict(sliced(100, 1.01), sliced(150, 1.01)), Verdict::slower);
+  EXPECT_EQ(saved_verdict(sliced(100, 1.01), sliced(150, 1.5)), Verdict::inconclusive);
+  EXPECT_EQ(saved_verdict(sliced(120, 1.2), sliced(150, 1.01)), Verdict::slower);
+  EXPECT_EQ(saved_verdict(sliced(100, 2), sliced(112, 1)), Verdict::inconclusive);
+}
+
 TEST(SavedRuns, TimeLostToOtherProcessesIsNoRegression) {
   EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(200, 50, 0.5)),
             Verdict::inconclusive);
