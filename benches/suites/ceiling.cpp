@@ -125,6 +125,7 @@ constexpr std::array<Target, 9> kTargets{{
 }};
 
 void print_targets(std::span<const Result> results, std::ostream& out) {
+  const bool judged = default_isa() == Isa::avx2;
   std::string lines;
   for (const Target& target : kTargets) {
     const Result* row = find_result(results, target.row);
@@ -133,13 +134,14 @@ void print_targets(std::span<const Result> results, std::ostream& out) {
     const double ratio = against->counters.contains(kPeak)
                              ? row->counters.at("items_per_second") / against->counters.at(kPeak)
                              : against->median_ns / row->median_ns;
-    lines += fmt::format("{:<32}{:<32}{:>7.2f}x{:>7.2f}x  {}\n", target.row, target.against, ratio,
-                         target.least_ratio, ratio >= target.least_ratio ? "met" : "MISSED");
+    const char* verdict = ratio >= target.least_ratio ? "  met" : "  MISSED";
+    lines += fmt::format("{:<32}{:<32}{:>7.2f}x{:>7.2f}x{}\n", target.row, target.against, ratio,
+                         target.least_ratio, judged ? verdict : "");
   }
   if (lines.empty()) return;
   out << fmt::format("\nSpeed targets, as set for AVX2\n{:<32}{:<32}{:>8}{:>8}\n", "Row", "Against",
                      "Speed", "Target")
-      << lines;
+      << lines << (judged ? "" : "This tier has other ceilings; --isa=avx2 gives verdicts.\n");
 }
 
 const Registration kCeiling{
