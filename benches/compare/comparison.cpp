@@ -49,6 +49,16 @@ void add_note(ComparedRow& row, std::string_view side, const std::optional<Row>&
   if (!result->message.empty()) row.note += ": " + result->message;
 }
 
+// What makes times differ, short of another CPU.
+constexpr std::array<std::pair<const char*, const char*>, 6> kWatched{{
+    {"isa", "instruction set"},
+    {"compiler", "compiler"},
+    {"compiler_flags", "compiler flags"},
+    {"threads", "thread count"},
+    {"num_cpus", "number of CPUs"},
+    {"host_name", "host"},
+}};
+
 }  // namespace
 
 Ratio ratio_from_log(Estimate log_ratio) {
@@ -194,20 +204,27 @@ std::vector<std::string> check_cpu_models(const std::vector<Side>& runs, bool al
 
 std::vector<std::string> describe_differences(const std::vector<Side>& old_runs,
                                               const std::vector<Side>& new_runs) {
-  constexpr std::array<std::pair<const char*, const char*>, 6> kWatched{{
-      {"isa", "instruction set"},
-      {"compiler", "compiler"},
-      {"compiler_flags", "compiler flags"},
-      {"threads", "thread count"},
-      {"num_cpus", "number of CPUs"},
-      {"host_name", "host"},
-  }};
   std::vector<std::string> notes;
   for (const auto& [key, title] : kWatched) {
     const std::string before = distinct_values(old_runs, key);
     const std::string after = distinct_values(new_runs, key);
     if (!before.empty() && !after.empty() && before != after) {
       notes.push_back(fmt::format("Different {}: old {}, new {}.", title, before, after));
+    }
+  }
+  return notes;
+}
+
+std::vector<std::string> describe_mixture(const std::vector<Side>& runs) {
+  std::vector<std::string> notes;
+  for (const auto& [key, title] : kWatched) {
+    const std::string all = distinct_values(runs, key);
+    const auto lacks_some = [&all, key = key](const Side& run) {
+      const std::string own = distinct_values({run}, key);
+      return !own.empty() && own != all;
+    };
+    if (std::ranges::any_of(runs, lacks_some)) {
+      notes.push_back(fmt::format("The median mixes runs that differ in {}: {}.", title, all));
     }
   }
   return notes;

@@ -97,4 +97,7 @@ std::vector<std::string> check_cpu_models(const std::vector<Side>& runs, bool al
 std::vector<std::string> describe_differences(const std::vector<Side>& old_runs,
                                               const std::vector<Side>& new_runs);
 
+/// The same differences among runs that are merged into one time.
+std::vector<std::string> describe_mixture(const std::vector<Side>& runs);
+
 }  // namespace qkern::compare

@@ -127,7 +127,8 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
                     .threshold = threshold};
   std::vector<Side> sides = sides_of(old_runs.runs);
   const std::vector<Side> new_sides = sides_of(new_runs.runs);
-  const std::vector<std::string> differences = describe_differences(sides, new_sides);
+  std::vector<std::string> differences = describe_differences(sides, new_sides);
+  if (differences.empty()) differences = describe_mixture(new_sides);
   sides.insert(sides.end(), new_sides.begin(), new_sides.end());
   result.notes = check_cpu_models(sides, allow_different_cpus);
   result.notes.insert(result.notes.end(), differences.begin(), differences.end());
@@ -217,11 +218,13 @@ History make_history(const SavedRuns& saved, bool allow_different_cpus) {
       rows.resize(runs_of_commit.size());
       rows[commit] = merge(series.rows);
     }
-    if (commit == 0) continue;
-    for (const std::string& note : describe_differences(sides_of(runs_of_commit[commit - 1]),
-                                                        sides_of(runs_of_commit[commit]))) {
-      history.notes.push_back(fmt::format("At {}: {}", history.commits[commit], note));
-    }
+    const auto note_all = [&](const std::vector<std::string>& notes) {
+      for (const std::string& note : notes)
+        history.notes.push_back(fmt::format("At {}: {}", history.commits[commit], note));
+    };
+    const std::vector<Side> sides = sides_of(runs_of_commit[commit]);
+    note_all(describe_mixture(sides));
+    if (commit > 0) note_all(describe_differences(sides_of(runs_of_commit[commit - 1]), sides));
   }
   return history;
 }

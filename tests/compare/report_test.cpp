@@ -73,5 +73,16 @@ TEST(Reports, HistoryOrdersCommitsByDateAndKeepsGaps) {
   EXPECT_EQ(std::get<Trend>(report.lines[0].plot), (Trend{10, std::nullopt, 40}));
 }
 
+TEST(Reports, SaysWhenOneTimeMixesTiers) {
+  const auto on = [](const std::string& isa) {
+    return parse_run(file_of({entry("x", 1)}, R"("commit": "a", "isa": ")" + isa + '"'), "");
+  };
+  const SavedRuns mixed{"runs", {on("avx2"), on("portable")}};
+  EXPECT_THAT(make_history(mixed).notes,
+              ElementsAre(HasSubstr("mixes runs that differ in instruction set")));
+  EXPECT_THAT(compare_saved(mixed, mixed).notes, testing::Contains(HasSubstr("mixes runs")));
+  EXPECT_TRUE(make_history({"runs", {on("avx2"), on("avx2")}}).notes.empty());
+}
+
 }  // namespace
 }  // namespace qkern::compare
