@@ -22,7 +22,8 @@ configure = cmake -S . -B $(1) --log-level=NOTICE \
   $$(test -f $(1)/CMakeCache.txt || { \
     command -v ninja >/dev/null && echo -GNinja; \
     command -v ccache >/dev/null && echo -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; }) \
-  $(if $(QKERN_GPU),-DQKERN_GPU=$(QKERN_GPU)) $(2) $(CMAKE_ARGS)
+  $(if $(QKERN_GPU),-DQKERN_GPU=$(QKERN_GPU)) \
+  $(if $(PREFIX),-DCMAKE_INSTALL_PREFIX="$(abspath $(PREFIX))") $(2) $(CMAKE_ARGS)
 compile = cmake --build $(1) --parallel $(JOBS) $(if $(2),--target $(2))
 
 .PHONY: build test bench compare versus compilers install packages configure clean help
@@ -61,7 +62,7 @@ compilers: configure  ## measure the kernels as each installed compiler builds t
 	$(BUILD)/bin/qkern-bench --compilers $(rows) $(ARGS)
 
 install: build  ## install the headers, the CMake package and the programs; PREFIX=folder
-	cmake --install $(BUILD) $(if $(PREFIX),--prefix "$(PREFIX)")
+	cmake --install $(BUILD)
 
 clean:  ## remove the build folder
 	if test -f $(BUILD)/CMakeCache.txt || test -d $(BUILD)/versus; then rm -rf $(BUILD); fi
