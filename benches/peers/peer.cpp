@@ -56,8 +56,18 @@ std::vector<KnownPeer> known_peers() {
       {"ggml", "install a native build and configure with -Dggml_ROOT=PREFIX", QKERN_PEER_ggml}};
 }
 
-std::string unlimited_note(Isa isa) {
-  return isa == best_isa() ? "" : fmt::format(", cannot be limited to {}", isa_name(isa));
+bool cpu_has_avx512() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
+std::string unlimited_note(Isa isa, Isa best, bool avx512) {
+  // qkern has no tier for AVX-512 without VNNI, but the peers do.
+  const bool widest = isa == best && (!avx512 || isa == Isa::avx512_vnni);
+  return widest ? "" : fmt::format(", cannot be limited to {}", isa_name(isa));
 }
 
 }  // namespace qkern::bench::versus

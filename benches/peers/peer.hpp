@@ -52,8 +52,10 @@ struct Peer {
   std::vector<Lane> lanes;
 };
 
-/// The caveat for a library that picks its own instructions; empty if qkern uses the CPU's best.
-std::string unlimited_note(Isa isa);
+bool cpu_has_avx512();
+
+/// The caveat for a library that picks its own instructions; empty if qkern uses the CPU's widest.
+std::string unlimited_note(Isa isa, Isa best = best_isa(), bool avx512 = cpu_has_avx512());
 
 /// A tensor's shape as oneDNN and ONNX Runtime take it.
 using Dims = std::vector<std::int64_t>;

@@ -74,6 +74,13 @@ TEST(Versus, EveryRowHasAnErrorAndEveryPeerIsAccountedFor) {
   }
 }
 
+TEST(Versus, SaysWhenAPeerHasWiderInstructionsThanTheTier) {
+  EXPECT_EQ(unlimited_note(Isa::avx2, Isa::avx2, false), "");
+  EXPECT_EQ(unlimited_note(Isa::avx512_vnni, Isa::avx512_vnni, true), "");
+  EXPECT_EQ(unlimited_note(Isa::avx2, Isa::avx_vnni, false), ", cannot be limited to avx2");
+  EXPECT_EQ(unlimited_note(Isa::avx2, Isa::avx2, true), ", cannot be limited to avx2");
+}
+
 TEST(Versus, BlockFormatsSkipAShapeThatTheyCannotHold) {
   const BenchRun run({"--shapes=2x16x33", "--benchmark_filter=^versus/.*1t_hot"});
   ASSERT_EQ(run.code, 0) << run.err;
