@@ -2,6 +2,7 @@
 #include <functional>
 #include <thread>
 
+#include "kernels/heap_meter.hpp"
 #include "kernels/suite.hpp"
 
 namespace qkern::test {
@@ -25,20 +26,24 @@ TEST_P(Tier, QgemmIsExactOnAnyNumberOfThreads) {
   }
 }
 
-TEST_P(Tier, KernelsWorkWhileTheirThreadExits) {
+TEST_P(Tier, KernelsWorkAndKeepNoMemoryWhileTheirThreadExits) {
   struct AtExit {
     std::function<void()> call;
     ~AtExit() { call(); }
   };
   Random random(5);
   const Int8Problem problem = random_int8_problem({64, 256, 256}, random);
-  std::vector<int32_t> late;
+  const std::vector<int32_t> expected = oracle::qgemm(problem);
+  bool late_call_was_right = false;
+  const HeapMeter heap;
   std::thread([&, chosen = options()] {
     // Made before the scratch memory, and so destroyed after it.
-    thread_local const AtExit at_exit{[&, chosen] { late = qgemm_unpacked(problem, chosen); }};
+    thread_local const AtExit at_exit{
+        [&, chosen] { late_call_was_right = qgemm_unpacked(problem, chosen) == expected; }};
     qgemm_unpacked(problem, chosen);
   }).join();
-  EXPECT_TRUE(same_bits(late, oracle::qgemm(problem)));
+  EXPECT_EQ(heap.bytes_held(), 0);
+  EXPECT_TRUE(late_call_was_right);
 }
 
 void expect_products_ignore_the_thread_count(Shape shape, Isa isa) {

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstring>
 #include <memory_resource>
-#include <new>
 #include <utility>
 
 #include "qkern/detail/config.hpp"
@@ -71,20 +70,32 @@ enum class Scratch { product, panels };
 /// At least `bytes` of the calling thread's scratch, which only grows: warm calls never allocate.
 /// The caller takes it for its whole team, since an exception cannot leave a parallel region.
 template <Scratch kUse>
-std::byte* thread_scratch(std::size_t bytes) {
-  // Emptied when the thread exits but never destroyed, since later destructors may call a kernel.
-  alignas(Buffer) thread_local std::byte storage[sizeof(Buffer)];
-  thread_local Buffer& buffer = *new (storage) Buffer();
-  struct Release {
-    ~Release() { buffer = Buffer(); }
-  };
-  thread_local const Release release;
-  if (buffer.size() < bytes) {
-    buffer = Buffer();
-    buffer = Buffer(bytes, std::pmr::new_delete_resource());
+class ThreadScratch {
+ public:
+  explicit ThreadScratch(std::size_t bytes) : buffer_(thread_is_exiting_ ? own_ : kept_buffer()) {
+    if (buffer_.size() >= bytes) return;
+    buffer_ = Buffer();
+    buffer_ = Buffer(bytes, std::pmr::new_delete_resource());
   }
-  return buffer.data();
-}
+  ThreadScratch(const ThreadScratch&) = delete;
+  ThreadScratch& operator=(const ThreadScratch&) = delete;
+
+  [[nodiscard]] std::byte* data() const noexcept { return buffer_.data(); }
+
+ private:
+  static Buffer& kept_buffer() noexcept {
+    struct Kept {
+      Buffer buffer;
+      ~Kept() { thread_is_exiting_ = true; }
+    };
+    thread_local Kept kept;
+    return kept.buffer;
+  }
+
+  static inline thread_local bool thread_is_exiting_ = false;
+  Buffer own_;  // for a call from a destructor that runs after the kept buffer's
+  Buffer& buffer_;
+};
 
 }  // namespace QKERN_FLAGS
 }  // namespace qkern::detail

@@ -66,7 +66,8 @@ class Driver {
         std::clamp(kL2ActivationBytes / strip_row_bytes(), kernel_.rows, kBlockRows);
     const size_t sums_bytes = std::min(padded_rows, block_rows) * kBlockColumns * sizeof(Sum);
     const size_t thread_bytes = kernel_.expanded_bytes + sums_bytes;
-    prepared_ = thread_scratch<Scratch::product>(prepared_bytes + threads * thread_bytes);
+    const ThreadScratch<Scratch::product> scratch(prepared_bytes + threads * thread_bytes);
+    prepared_ = scratch.data();
 
     for (first_row_ = 0; first_row_ < m; first_row_ += rows_) {
       rows_ = std::min(pass_rows, m - first_row_);

@@ -95,9 +95,9 @@ inline void pack_and_multiply(const ExactProductKernels& kernels, const PlainWei
                               const ExactProduct& product, int threads) {
   const size_t panel_count = divide_up(b.rows, kPanelRows);
   const size_t panel_bytes = panel_count * RowInt8::panel_bytes(b.cols);
-  std::byte* scratch = thread_scratch<Scratch::panels>(panel_bytes + panel_count * kLineBytes);
-  auto* pair_terms = reinterpret_cast<uint32_t*>(scratch + panel_bytes);
-  const Panels<RowInt8> panels{scratch, b.rows, b.cols, b.scales, pair_terms};
+  const ThreadScratch<Scratch::panels> scratch(panel_bytes + panel_count * kLineBytes);
+  auto* pair_terms = reinterpret_cast<uint32_t*>(scratch.data() + panel_bytes);
+  const Panels<RowInt8> panels{scratch.data(), b.rows, b.cols, b.scales, pair_terms};
   pack_panels(panels, kernels.packed.for_rows(product.m).pair_terms, pair_terms, threads,
               [&](size_t row) {
                 // The first of each four rows packs them all; those left over go alone.
@@ -155,7 +155,8 @@ inline void exact_product(const Panels<RowInt8>& b, const ExactProduct& product,
   }
   // The reference tier, and sums that may pass int32: one row of weights at a time, on one thread.
   if (product.m == 0) return;
-  auto* values = reinterpret_cast<int8_t*>(thread_scratch<Scratch::panels>(b.cols));
+  const ThreadScratch<Scratch::panels> scratch(b.cols);
+  auto* values = reinterpret_cast<int8_t*>(scratch.data());
   for (size_t row = 0; row < b.rows; ++row) {
     unpack_row(b, row, values);
     exact_product(PlainWeights{values, 1, b.cols, b.scales + row}, from_column(product, row),

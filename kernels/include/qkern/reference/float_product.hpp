@@ -44,7 +44,8 @@ void float_product(const Panels<Format>& weights, const float* a, float a_scale,
   const size_t k = weights.cols;
   constexpr size_t kBatch = 16;  // rows that share one dequantizing of the weights
   const size_t scratch_bytes = (1 + std::min(m, kBatch)) * k * sizeof(float);
-  auto* w = reinterpret_cast<float*>(thread_scratch<Scratch::product>(scratch_bytes));
+  const ThreadScratch<Scratch::product> scratch(scratch_bytes);
+  auto* w = reinterpret_cast<float*>(scratch.data());
   float* rounded = w + k;
   for (size_t first = 0; first < m; first += kBatch) {
     const size_t rows = std::min(kBatch, m - first);
