@@ -26,6 +26,9 @@ inline constexpr std::size_t kMaxArenaBytes = PTRDIFF_MAX;
 // The arena's memory and cursor. They live on the heap so that containers holding the resource's
 // address are unaffected when the arena moves.
 struct ArenaState : std::pmr::memory_resource {
+  QKERN_MEMBER ArenaState() = default;
+  QKERN_MEMBER ~ArenaState() override = default;
+
   std::byte* data = nullptr;
   std::size_t capacity = 0;
   std::size_t offset = 0;
@@ -100,6 +103,7 @@ class WeightArena {
  public:
   QKERN_MEMBER explicit WeightArena(std::size_t bytes)
       : state_(std::make_unique<detail::ArenaResource>(bytes)) {}
+  QKERN_MOVABLE(WeightArena);
 
   /// An arena that was moved from has no capacity.
   QKERN_MEMBER std::size_t capacity() const noexcept { return state_ ? state_->capacity : 0; }

@@ -20,6 +20,7 @@ class BlockInt4Weights : public detail::PackedMatrix<detail::BlockInt4> {
   static constexpr std::size_t kQ4_0BlockBytes = 18;
 
   QKERN_MEMBER BlockInt4Weights() = default;
+  QKERN_COPYABLE(BlockInt4Weights);
 
   /// Gives the bytes that GGUF's own Q4_0 quantizer would.
   [[nodiscard]] QKERN_MEMBER static BlockInt4Weights from_f32(

@@ -16,6 +16,7 @@ namespace qkern {
 class Int4Weights : public detail::RowScaledMatrix<detail::RowInt4> {
  public:
   QKERN_MEMBER Int4Weights() = default;
+  QKERN_COPYABLE(Int4Weights);
 
   [[nodiscard]] QKERN_MEMBER static Int4Weights from_f32(
       std::span<const float> w, std::size_t rows, std::size_t cols, Options options = {},

@@ -17,6 +17,7 @@ namespace qkern {
 class Int8Weights : public detail::RowScaledMatrix<detail::RowInt8> {
  public:
   QKERN_MEMBER Int8Weights() = default;
+  QKERN_COPYABLE(Int8Weights);
 
   /// Each row's scale is its largest magnitude over 127.
   [[nodiscard]] QKERN_MEMBER static Int8Weights from_f32(

@@ -58,6 +58,7 @@ class BenchStats {
  public:
   QKERN_MEMBER explicit BenchStats(std::uint64_t ops_per_sample) noexcept
       : ops_per_sample_(ops_per_sample) {}
+  QKERN_COPYABLE(BenchStats);
 
   QKERN_MEMBER void add_sample(std::uint64_t ns) {
     samples_.push_back(ns);

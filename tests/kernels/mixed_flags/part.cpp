@@ -12,12 +12,25 @@ bool is_near(float value, float expected) {
   return value > expected - 0.01f && value < expected + 0.01f;
 }
 
+// These two call the members that the compiler would write itself.
+template <typename T>
+T moved(T value) {
+  T other = std::move(value);
+  value = std::move(other);
+  return value;
+}
+
+template <typename T>
+T copied(const T& value) {
+  T copy = value;
+  copy = value;
+  return copy;
+}
+
 template <typename Weights>
 bool multiplies(std::span<const float> ones, qkern::WeightArena& arena) {
-  Weights placed = Weights::from_f32(ones, kRows, kCols, {}, arena.resource());
-  const Weights moved = std::move(placed);
-  Weights weights = moved;
-  weights = moved;
+  const Weights weights =
+      copied(moved(Weights::from_f32(ones, kRows, kCols, {}, arena.resource())));
 
   float out[kCount];
   bool correct = true;
@@ -40,7 +53,7 @@ bool multiplies(std::span<const float> ones, qkern::WeightArena& arena) {
 bool PART_NAME() {
   qkern::Timer timer;
   timer.start();
-  qkern::WeightArena arena(qkern::calculate_arena_size(1, kCols, 4, 1));
+  qkern::WeightArena arena = moved(qkern::WeightArena(qkern::calculate_arena_size(1, kCols, 4, 1)));
   const std::span<float> ones = *arena.alloc_f32(kCount);
   const std::span<std::int8_t> twos = *arena.alloc_i8(kCount);
   for (float& value : ones) value = 1.0f;
@@ -66,7 +79,7 @@ bool PART_NAME() {
   qkern::layer_norm(out, ones, ones, 1e-5f, out);
   correct &= is_near(out[0], 1.0f);
 
-  qkern::BenchStats stats(kCount);
+  qkern::BenchStats stats = copied(moved(qkern::BenchStats(kCount)));
   stats.add_sample(timer.elapsed_ns());
   stats.add_sample(timer.elapsed_ns());
   return correct && stats.median_ns() + stats.std_dev_ns() > 0 && stats.mean_gflops() > 0;

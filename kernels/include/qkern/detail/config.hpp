@@ -77,6 +77,18 @@
   QKERN_PASTE(QKERN_FLAGS_LEVEL, QKERN_FLAGS_THREADS, QKERN_FLAGS_ERRORS, QKERN_FLAGS_MATH)
 #define QKERN_MEMBER [[gnu::abi_tag(QKERN_QUOTE(QKERN_FLAGS))]]
 
+// The members that the compiler would write itself name no flags, so such a class declares them.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define QKERN_MOVABLE(Class)                                 \
+  QKERN_MEMBER Class(Class&&) noexcept = default;            \
+  QKERN_MEMBER Class& operator=(Class&&) noexcept = default; \
+  QKERN_MEMBER ~Class() = default
+#define QKERN_COPYABLE(Class)                            \
+  QKERN_MEMBER Class(const Class&) = default;            \
+  QKERN_MEMBER Class& operator=(const Class&) = default; \
+  QKERN_MOVABLE(Class)
+// NOLINTEND(bugprone-macro-parentheses)
+
 // Each tier defines QKERN_TARGET as its target attribute while its code is being included.
 #define QKERN_KERNEL QKERN_TARGET inline
 #define QKERN_INLINE [[gnu::always_inline]] QKERN_TARGET inline

@@ -158,6 +158,8 @@ class PackedMatrix {
 template <class Format>
 class RowScaledMatrix : public PackedMatrix<Format> {
  public:
+  QKERN_COPYABLE(RowScaledMatrix);
+
   [[nodiscard]] QKERN_MEMBER float row_scale(size_t row) const {
     Checks("row_scale").row_in_range(row, this->rows());
     return this->panels().scales[row];
