@@ -20,6 +20,8 @@ constexpr std::uint64_t kRoundsPerStep = 20'000;
 constexpr std::size_t kBytesPerStep = std::size_t{4} << 20;
 constexpr std::chrono::milliseconds kMeasuringTime{15};
 constexpr std::size_t kFewestSteps = 32;
+constexpr std::size_t kStreams = 4;
+static_assert(kBytesPerStep % (kStreams * ReadProbe::kStride) == 0);
 
 // The best step is the ceiling, unless it can be a fluke: a thread that briefly had a shared core
 // or bus to itself, or a stretch of a large buffer that was still in a cache.
@@ -70,10 +72,24 @@ struct ReadBuffer {
     std::ranges::fill(data, std::byte{0x5A});
   }
 
+  const std::byte* take_slice(const ReadPlan& plan) {
+    return &data[plan.slice * (next_slice++ % plan.slices)];
+  }
+
   WeightArena arena;
   std::span<std::byte> data;
   std::size_t next_slice = 0;
 };
+
+// Reads the parts of a slice in turn, a stride at a time. The bytes must divide evenly.
+void read_in_streams(const ReadProbe& probe, const std::byte* slice, std::size_t bytes) {
+  const std::size_t part = bytes / kStreams;
+  for (std::size_t offset = 0; offset < part; offset += ReadProbe::kStride) {
+    for (std::size_t stream = 0; stream < kStreams; ++stream) {
+      probe.run(slice + stream * part + offset, ReadProbe::kStride);
+    }
+  }
+}
 
 }  // namespace
 
@@ -127,11 +143,17 @@ Stress Stress::read(std::size_t footprint, Machine machine) {
     buffers[thread] = std::make_shared<ReadBuffer>(plan.slice * plan.slices);
   });
   stress.step_ = [buffers, plan, run = probe.run](std::size_t thread) {
-    ReadBuffer& buffer = *buffers[thread];
-    const std::byte* slice = &buffer.data[plan.slice * (buffer.next_slice++ % plan.slices)];
+    const std::byte* slice = buffers[thread]->take_slice(plan);
     for (std::size_t pass = 0; pass < plan.passes; ++pass) run(slice, plan.slice);
   };
-  return stress;
+  if (plan.slices == 1) return stress;
+
+  // Some CPUs draw more from memory with one stream, and others with several.
+  Stress in_streams = stress;
+  in_streams.step_ = [buffers, plan, &probe](std::size_t thread) {
+    read_in_streams(probe, buffers[thread]->take_slice(plan), plan.slice);
+  };
+  return in_streams.peak_rate() > stress.peak_rate() ? in_streams : stress;
 }
 
 void Stress::step() const {
