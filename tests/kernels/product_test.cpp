@@ -177,7 +177,7 @@ TEST_P(Tier, ProductsSurviveFullScaleOperands) {
        -128}};
   for (const auto& [weights, weight] : cases) {
     for (const float activation : {127.0f, -127.0f}) {
-      for (const size_t m : {1u, 13u}) {
+      for (const size_t m : {1u, 13u, 33u}) {
         const std::vector<float> out =
             multiply(weights, std::vector(m * kCols, activation), m, {1, Activations::int8, isa()});
         EXPECT_LE(relative_l2_error(out, std::vector(m * kRows, weight * activation * kCols)), 1e-5)

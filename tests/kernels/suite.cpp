@@ -30,7 +30,7 @@ std::ostream& operator<<(std::ostream& stream, Shape shape) {
 std::vector<Shape> edge_shapes() {
   std::vector<Shape> shapes;
   for (const size_t m :
-       {1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 9u, 10u, 11u, 12u, 13u, 16u, 17u, 25u, 47u, 48u}) {
+       {1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 9u, 10u, 11u, 12u, 13u, 16u, 17u, 25u, 31u, 32u, 47u}) {
     for (const size_t edge : {2u, 8u, 16u, 24u, 32u, 48u, 64u}) {
       for (size_t n = edge - 1; n <= edge + 1; ++n) shapes.push_back({m, n, 19});
     }
@@ -40,7 +40,7 @@ std::vector<Shape> edge_shapes() {
       shapes.push_back({1, 65, k});
       shapes.push_back({3, 9, k});
       shapes.push_back({13, 17, k});
-      if (edge >= 512) shapes.push_back({49, 17, k});  // many rows may take another kernel
+      if (edge >= 32) shapes.push_back({49, 17, k});  // many rows may take another kernel
     }
   }
   return shapes;

@@ -153,7 +153,7 @@ class Driver {
       for (size_t i = 0; i < tiles; ++i) finish(block, plans[i]);
     }
 
-    // With few rows a sweep is the whole depth, and the weights are read in one straight line.
+    // With few rows a sweep is the whole depth, and each panel is read in one straight line.
     const size_t strips = kL2ActivationBytes / ((row - first_row) * strip_row_bytes());
     const size_t sweep = kernel_.depth * std::max(strips, size_t{1});
     for (size_t first = 0; first < depth_; first += sweep) {

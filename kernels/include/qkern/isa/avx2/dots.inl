@@ -49,6 +49,36 @@ struct NibbleDot {
   QKERN_INLINE static I32 widen(I32 sums) noexcept { return multiply_pairs(sums, splat(kTwoOnes)); }
 };
 
+/// The same on weights that are unpacked once for all the tiles of a strip.
+template <class Packed>
+struct UnpackedNibbleDot : NibbleDot<Packed> {
+  using Format = WeightFormat<8, Packed::kBlockScales>;  // the offset is still Packed's
+  static constexpr size_t kStepQuads = Packed::kBlockScales ? 8 : 2;
+
+  QKERN_INLINE static I32 weights(const std::byte* words, size_t /*quad*/) noexcept {
+    return load(words);
+  }
+
+  /// Makes two lines of each: its low nibbles and its high ones.
+  QKERN_KERNEL static void expand(const TileJob& job, std::byte* out) noexcept {
+    const std::byte* end = job.weights + Packed::panel_bytes(job.depth);
+    for (const std::byte* block = job.weights; block != end; block += Packed::kBlockBytes) {
+      std::memcpy(out, block, Packed::kBlockHeaderBytes);
+      out += Packed::kBlockHeaderBytes;
+      QKERN_UNROLL
+      for (size_t line = Packed::kBlockHeaderBytes; line < Packed::kBlockBytes;
+           line += kLineBytes, out += 2 * kLineBytes) {
+        QKERN_UNROLL
+        for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
+          const I32 words = load(block + line + offset);
+          store(out + offset, nibble_quad(words, 0));
+          store(out + offset + kLineBytes, nibble_quad(words, 1));
+        }
+      }
+    }
+  }
+};
+
 /// Bytes 0 and 2, and bytes 1 and 3, of each lane as int16.
 struct EvenOdd {
   I32 even;

@@ -17,29 +17,30 @@ struct WinogradDot : WideningDot<kDepth> {
   }
 };
 
-/// The same on weights that widen_strip has already split.
+/// The same on weights that are split once for all the tiles of a strip.
 template <size_t kDepth>
 struct WidenedWinogradDot : WinogradDot<kDepth> {
   using Format = WeightFormat<16, false>;  // for its strides; the offset is still RowInt8's
+  static constexpr size_t kStepQuads = 8;
 
   QKERN_INLINE static EvenOdd weights(const std::byte* words, size_t /*quad*/) noexcept {
     return {load(words), load(words + kLineBytes)};
   }
-};
 
-/// Makes two lines of each: its even bytes and its odd bytes, as int16.
-QKERN_KERNEL void widen_strip(const TileJob& job, std::byte* out) noexcept {
-  const std::byte* end = job.weights + RowInt8::panel_bytes(job.depth);
-  for (const std::byte* line = job.weights; line != end;
-       line += kLineBytes, out += 2 * kLineBytes) {
-    QKERN_UNROLL
-    for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
-      const EvenOdd wide = split_unsigned(load(line + offset));
-      store(out + offset, wide.even);
-      store(out + offset + kLineBytes, wide.odd);
+  /// Makes two lines of each: its even bytes and its odd bytes, as int16.
+  QKERN_KERNEL static void expand(const TileJob& job, std::byte* out) noexcept {
+    const std::byte* end = job.weights + RowInt8::panel_bytes(job.depth);
+    for (const std::byte* line = job.weights; line != end;
+         line += kLineBytes, out += 2 * kLineBytes) {
+      QKERN_UNROLL
+      for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
+        const EvenOdd wide = split_unsigned(load(line + offset));
+        store(out + offset, wide.even);
+        store(out + offset + kLineBytes, wide.odd);
+      }
     }
   }
-}
+};
 
 /// compute_pair_terms, for weights that are packed anew on every call.
 QKERN_KERNEL void pair_terms(const std::byte* panel, size_t bytes, uint32_t* terms) noexcept {
@@ -53,16 +54,9 @@ QKERN_KERNEL void pair_terms(const std::byte* panel, size_t bytes, uint32_t* ter
   }
 }
 
+template <class Dot>
 inline constexpr Kernel<int8_t> kWinogradKernel = [] {
-  Kernel<int8_t> kernel = dot_kernel<WinogradDot<1024>, int8_t, 4>();
+  Kernel<int8_t> kernel = dot_kernel<Dot, int8_t, 4>();
   kernel.pair_terms = pair_terms;
-  return kernel;
-}();
-
-inline constexpr Kernel<int8_t> kWidenedWinogradKernel = [] {
-  Kernel<int8_t> kernel = dot_kernel<WidenedWinogradDot<512>, int8_t, 4>();
-  kernel.pair_terms = pair_terms;
-  kernel.expand = widen_strip;
-  kernel.expanded_bytes = kernel.depth * kernel.columns * sizeof(std::int16_t);
   return kernel;
 }();

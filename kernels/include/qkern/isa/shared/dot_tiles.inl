@@ -1,6 +1,13 @@
 // Tiles that multiply int8 activations in integers. A Dot describes how a tier does that for one
 // weight format; see ByteDot in byte_dot.inl for the members it has.
 
+/// A Dot whose tiles read what its `expand` made of a strip, `kStepQuads` quads a step. Its Format
+/// has the strides of the expanded strip.
+template <class Dot>
+concept ExpandsStrips = requires {
+  &Dot::expand;
+};
+
 /// A run of one row's activations that share a scale.
 template <class Dot>
 struct Group {
@@ -78,10 +85,16 @@ template <class Dot, class Sum, size_t kPanels>
 struct DotTile {
   using Format = typename Dot::Format;
   static constexpr size_t kVectors = kPanels * kPanelVectors;
+  static constexpr bool kExpanded = ExpandsStrips<Dot>;
 
   /// The bytes of a panel before a block's quad.
   static constexpr size_t quad_offset(size_t quad) noexcept {
     return 4 * quad / Format::kWordDepth * kLineBytes;
+  }
+
+  static constexpr size_t tall_step_quads() noexcept {
+    if constexpr (kExpanded) return Dot::kStepQuads;
+    return 2;
   }
 
   template <size_t kRows>
@@ -90,14 +103,19 @@ struct DotTile {
     constexpr size_t kChains = Dot::kGroupDepth == kBlockDepth
                                    ? 1
                                    : std::bit_ceil(divide_up(Dot::kSumsInFlight, kRows * kVectors));
-    constexpr size_t kQuads = kRows == 1 ? kBlockDepth / 4 : std::max<size_t>(kChains, 2);
-    // With one multiply a line, the loads run far enough ahead alone, and prefetches slow them.
-    constexpr bool kOnlyStreams = kRows * kVectors == 1 && Format::kBits == 8;
+    constexpr size_t kQuads = kRows == 1 ? kBlockDepth / 4 : std::max(kChains, tall_step_quads());
+    // With one multiply a line, or several panels' streams, the loads run far enough ahead alone,
+    // and prefetches slow them.
+    constexpr bool kOnlyStreams =
+        kRows == 1 && Format::kBits == 8 && (kVectors == 1 || kPanels > 1);
     const std::byte* panels[kPanels];
     find_panels(job, panels);
     const auto* groups = reinterpret_cast<const Group<Dot>*>(job.activations);
     Sum* const out = static_cast<Sum*>(job.sums);
-    LinePrefetcher<Format, kPanels> prefetcher(job);
+    // Many tiles share an expanded strip, so each has little of the next one to fetch.
+    constexpr size_t kQuadsPerFetch = Format::kBits == 4 || kExpanded ? 2 : 1;
+    Prefetcher<kPanels, kBlockDepth / 4 / kQuadsPerFetch + Format::kBlockScales> prefetcher(job);
+    const std::byte* next_activations = job.next_activations;
     start_sums<kRows, kVectors>(job);
     size_t offset = 0;
     // One row has registers to spare for its totals, and would otherwise wait on their stores.
@@ -132,7 +150,12 @@ struct DotTile {
         QKERN_UNROLL
         for (size_t quad = 0; quad < kQuads; ++quad) {
           const size_t line = offset + quad_offset(quad);
-          if (!kOnlyStreams && (Format::kBits != 4 || quad % 2 == 0)) prefetcher.fetch();
+          if (!kOnlyStreams && quad % kQuadsPerFetch == 0) prefetcher.fetch();
+          // Widened activations come from L2, in runs too short for the CPU's own prefetcher.
+          if (kExpanded && Dot::kPlanes > 1 && quad % 2 == 0) {
+            __builtin_prefetch(next_activations);
+            next_activations += 8 * Dot::kPlanes * kRows;
+          }
           if constexpr (kRows > 1) forget_loads();
           decltype(Dot::weights(nullptr, 0)) weights[kVectors];
           QKERN_UNROLL
@@ -186,12 +209,18 @@ inline constexpr size_t kStripDepth = (size_t{16} << 10) * 8 / Format::kBits /
 template <class Dot, class Input, size_t kRows, size_t kPanels = 1>
 constexpr Kernel<Input> dot_kernel() noexcept {
   using Sum = std::conditional_t<std::is_same_v<Input, float>, float, int32_t>;
-  return {.rows = kRows,
-          .columns = kPanels * kPanelRows,
-          .depth = std::max(kRows == 1 ? size_t{1024} : kStripDepth<typename Dot::Format, kPanels>,
-                            Dot::kGroupDepth),
-          .group_depth = Dot::kGroupDepth,
-          .group_bytes = sizeof(Group<Dot>),
-          .prepare = prepare_groups<Dot, Input>,
-          .tiles = tiles_up_to<DotTile<Dot, Sum, kPanels>, kRows>()};
+  Kernel<Input> kernel{
+      .rows = kRows,
+      .columns = kPanels * kPanelRows,
+      .depth = std::max(kRows == 1 ? size_t{1024} : kStripDepth<typename Dot::Format, kPanels>,
+                        Dot::kGroupDepth),
+      .group_depth = Dot::kGroupDepth,
+      .group_bytes = sizeof(Group<Dot>),
+      .prepare = prepare_groups<Dot, Input>,
+      .tiles = tiles_up_to<DotTile<Dot, Sum, kPanels>, kRows>()};
+  if constexpr (ExpandsStrips<Dot>) {
+    kernel.expand = Dot::expand;
+    kernel.expanded_bytes = kPanels * Dot::Format::panel_bytes(kernel.depth);
+  }
+  return kernel;
 }
