@@ -194,10 +194,10 @@ struct FloatTile {
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
     constexpr size_t kVectors = kFloatTileVectors;
-    constexpr size_t kFetches = 8;
+    constexpr size_t kStep = 4;
     const auto* a = reinterpret_cast<const float*>(job.activations);
     const auto* w = reinterpret_cast<const float*>(job.weights);
-    Prefetcher<kFloatTilePanels, kFetches> prefetcher(job);
+    Prefetcher<kFloatTilePanels, kBlockDepth / kStep> prefetcher(job);
     const auto* next_a = reinterpret_cast<const float*>(job.next_activations);
     start_sums<kRows, kVectors>(job);
     F32 sums[kRows][kVectors];
@@ -206,23 +206,27 @@ struct FloatTile {
       QKERN_UNROLL
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = splat(0.0F);
     }
-    for (const float* end = a + job.depth * kRows; a != end; a += kBlockDepth * kRows) {
-      QKERN_UNROLL_BY(4)
-      for (size_t i = 0; i < kBlockDepth; ++i, w += kFloatTileColumns) {
-        if (i % (kBlockDepth / kFetches) == 0) prefetcher.fetch();
-        if (i % 2 == 0) {
-          __builtin_prefetch(next_a);
-          next_a += 2 * kRows;
-        }
-        F32 weights[kVectors];
+    for (const float* end = a + job.depth * kRows; a != end; a += kBlockDepth * (kRows - 1)) {
+      QKERN_UNROLL_BY(1)
+      for (const float* block_end = a + kBlockDepth; a != block_end; a += kStep) {
+        prefetcher.fetch();
         QKERN_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) weights[v] = load(w + v * kLanes);
-        QKERN_UNROLL
-        for (size_t r = 0; r < kRows; ++r) {
-          const F32 activation = splat(a[r * kBlockDepth + i]);
+        for (size_t i = 0; i < kStep; ++i, w += kFloatTileColumns) {
+          if (i % 2 == 0) {
+            __builtin_prefetch(next_a);
+            next_a += 2 * kRows;
+          }
+          F32 weights[kVectors];
           QKERN_UNROLL
-          for (size_t v = 0; v < kVectors; ++v) {
-            sums[r][v] = multiply_add(weights[v], activation, sums[r][v]);
+          for (size_t v = 0; v < kVectors; ++v) weights[v] = load(w + v * kLanes);
+          QKERN_UNROLL
+          for (size_t r = 0; r < kRows; ++r) {
+            forget_loads();
+            const F32 activation = splat(a[r * kBlockDepth + i]);
+            QKERN_UNROLL
+            for (size_t v = 0; v < kVectors; ++v) {
+              sums[r][v] = multiply_add(weights[v], activation, sums[r][v]);
+            }
           }
         }
       }
