@@ -50,18 +50,11 @@ TEST_P(Tier, WarmProductsDoNotAllocate) {
 }
 
 TEST_P(Tier, ACallWhileItsThreadExitsKeepsNoMemory) {
-  struct AtExit {
-    std::function<void()> call;
-    ~AtExit() { call(); }
-  };
   Random random(5);
   const Int8Problem problem = random_int8_problem({64, 256, 256}, random);
   const std::function<void()> call = [&, chosen = options()] { qgemm_unpacked(problem, chosen); };
   const HeapMeter meter;
-  std::thread([&] {
-    thread_local const AtExit at_exit{call};  // made before the scratch, and so destroyed after it
-    call();
-  }).join();
+  call_on_a_thread_and_as_it_exits(call);
   EXPECT_EQ(meter.bytes_held(), 0);
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/suite.hpp"
 
 #include <cmath>
+#include <thread>
 
 namespace qkern::test {
 
@@ -29,8 +30,8 @@ std::ostream& operator<<(std::ostream& stream, Shape shape) {
 
 std::vector<Shape> edge_shapes() {
   std::vector<Shape> shapes;
-  for (const size_t m :
-       {1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 9u, 10u, 11u, 12u, 13u, 16u, 17u, 25u, 31u, 32u, 47u}) {
+  for (const size_t m : {1u,  2u,  3u,  4u,  5u,  6u,  7u,  8u,  9u,  10u,
+                         11u, 12u, 13u, 16u, 17u, 25u, 31u, 32u, 47u, 48u}) {
     for (const size_t edge : {2u, 8u, 16u, 24u, 32u, 48u, 64u}) {
       for (size_t n = edge - 1; n <= edge + 1; ++n) shapes.push_back({m, n, 19});
     }
@@ -44,6 +45,17 @@ std::vector<Shape> edge_shapes() {
     }
   }
   return shapes;
+}
+
+void call_on_a_thread_and_as_it_exits(const std::function<void()>& call) {
+  struct AtExit {
+    const std::function<void()>& call;
+    ~AtExit() { call(); }
+  };
+  std::thread([&] {
+    thread_local const AtExit at_exit{call};  // made before the scratch, and so destroyed after it
+    call();
+  }).join();
 }
 
 size_t cols_for(Format format, size_t cols) {

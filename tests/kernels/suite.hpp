@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <limits>
 #include <ostream>
 #include <string>
@@ -53,6 +54,9 @@ std::ostream& operator<<(std::ostream& stream, Shape shape);
 
 // Sizes on either side of every tile's height and width, every step along k and every block of k.
 std::vector<Shape> edge_shapes();
+
+// The second call comes after the thread has freed its scratch memory.
+void call_on_a_thread_and_as_it_exits(const std::function<void()>& call);
 
 // The first number of columns from `cols` up that `format` accepts.
 size_t cols_for(Format format, size_t cols);

@@ -1,5 +1,4 @@
 // No thread count changes a bit of a result, and any number of threads may call at once.
-#include <functional>
 #include <thread>
 
 #include "kernels/suite.hpp"
@@ -26,18 +25,13 @@ TEST_P(Tier, QgemmIsExactOnAnyNumberOfThreads) {
 }
 
 TEST_P(Tier, KernelsWorkWhileTheirThreadExits) {
-  struct AtExit {
-    std::function<void()> call;
-    ~AtExit() { call(); }
-  };
   Random random(5);
   const Int8Problem problem = random_int8_problem({64, 256, 256}, random);
-  std::vector<int32_t> late;
-  std::thread([&, chosen = options()] {
-    // Made before the scratch memory, and so destroyed after it.
-    thread_local const AtExit at_exit{[&, chosen] { late = qgemm_unpacked(problem, chosen); }};
-    qgemm_unpacked(problem, chosen);
-  }).join();
+  std::vector<std::vector<int32_t>> results;
+  call_on_a_thread_and_as_it_exits(
+      [&, chosen = options()] { results.push_back(qgemm_unpacked(problem, chosen)); });
+  ASSERT_EQ(results.size(), 2u);
+  const std::vector<int32_t>& late = results.back();
   EXPECT_TRUE(same_bits(late, oracle::qgemm(problem)));
 }
 
