@@ -49,7 +49,27 @@ struct NibbleDot {
   QKERN_INLINE static I32 widen(I32 sums) noexcept { return multiply_pairs(sums, splat(kTwoOnes)); }
 };
 
-/// The same on weights that are unpacked once for all the tiles of a strip.
+/// Expands a strip to two lines for each of its own: `Dot::half` 0 and 1 of their words.
+template <class Packed, class Dot>
+QKERN_KERNEL void split_lines(const TileJob& job, std::byte* out) noexcept {
+  const std::byte* end = job.weights + Packed::panel_bytes(job.depth);
+  for (const std::byte* block = job.weights; block != end; block += Packed::kBlockBytes) {
+    std::memcpy(out, block, Packed::kBlockHeaderBytes);
+    out += Packed::kBlockHeaderBytes;
+    QKERN_UNROLL
+    for (size_t line = Packed::kBlockHeaderBytes; line < Packed::kBlockBytes;
+         line += kLineBytes, out += 2 * kLineBytes) {
+      QKERN_UNROLL
+      for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
+        const I32 words = load(block + line + offset);
+        store(out + offset, Dot::half(words, 0));
+        store(out + offset + kLineBytes, Dot::half(words, 1));
+      }
+    }
+  }
+}
+
+/// The same as NibbleDot on weights that are unpacked once for all the tiles of a strip.
 template <class Packed>
 struct UnpackedNibbleDot : NibbleDot<Packed> {
   using Format = WeightFormat<8, Packed::kBlockScales>;  // the offset is still Packed's
@@ -59,24 +79,11 @@ struct UnpackedNibbleDot : NibbleDot<Packed> {
     return load(words);
   }
 
-  /// Makes two lines of each: its low nibbles and its high ones.
-  QKERN_KERNEL static void expand(const TileJob& job, std::byte* out) noexcept {
-    const std::byte* end = job.weights + Packed::panel_bytes(job.depth);
-    for (const std::byte* block = job.weights; block != end; block += Packed::kBlockBytes) {
-      std::memcpy(out, block, Packed::kBlockHeaderBytes);
-      out += Packed::kBlockHeaderBytes;
-      QKERN_UNROLL
-      for (size_t line = Packed::kBlockHeaderBytes; line < Packed::kBlockBytes;
-           line += kLineBytes, out += 2 * kLineBytes) {
-        QKERN_UNROLL
-        for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
-          const I32 words = load(block + line + offset);
-          store(out + offset, nibble_quad(words, 0));
-          store(out + offset + kLineBytes, nibble_quad(words, 1));
-        }
-      }
-    }
+  QKERN_INLINE static I32 half(I32 words, size_t index) noexcept {
+    return nibble_quad(words, index);
   }
+
+  static constexpr auto expand = split_lines<Packed, UnpackedNibbleDot>;
 };
 
 /// Bytes 0 and 2, and bytes 1 and 3, of each lane as int16.

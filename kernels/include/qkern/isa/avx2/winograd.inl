@@ -27,19 +27,12 @@ struct WidenedWinogradDot : WinogradDot<kDepth> {
     return {load(words), load(words + kLineBytes)};
   }
 
-  /// Makes two lines of each: its even bytes and its odd bytes, as int16.
-  QKERN_KERNEL static void expand(const TileJob& job, std::byte* out) noexcept {
-    const std::byte* end = job.weights + RowInt8::panel_bytes(job.depth);
-    for (const std::byte* line = job.weights; line != end;
-         line += kLineBytes, out += 2 * kLineBytes) {
-      QKERN_UNROLL
-      for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
-        const EvenOdd wide = split_unsigned(load(line + offset));
-        store(out + offset, wide.even);
-        store(out + offset + kLineBytes, wide.odd);
-      }
-    }
+  QKERN_INLINE static I32 half(I32 words, size_t index) noexcept {
+    const EvenOdd wide = split_unsigned(words);
+    return index == 0 ? wide.even : wide.odd;
   }
+
+  static constexpr auto expand = split_lines<RowInt8, WidenedWinogradDot>;
 };
 
 /// compute_pair_terms, for weights that are packed anew on every call.

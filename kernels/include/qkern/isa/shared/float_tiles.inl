@@ -96,7 +96,7 @@ struct OneRowFloatTile {
 
   QKERN_INLINE static void add_block(const std::byte* lines, const float* a,
                                      F32 (&sums)[kChains][kVectors],
-                                     LinePrefetcher<Format, 1>& prefetcher) noexcept {
+                                     LinePrefetcher<Format>& prefetcher) noexcept {
     QKERN_UNROLL_BY(4)
     for (size_t k = 0; k < kBlockDepth; k += Format::kWordDepth, lines += kLineBytes) {
       prefetcher.fetch();
@@ -129,7 +129,7 @@ struct OneRowFloatTile {
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
     const std::byte* const panel[1] = {job.weights};
     const auto* a = reinterpret_cast<const float*>(job.activations);
-    LinePrefetcher<Format, 1> prefetcher(job);
+    LinePrefetcher<Format> prefetcher(job);
     start_sums<1, kVectors>(job);
     F32 sums[kChains][kVectors];
     F32 scaled[kVectors];

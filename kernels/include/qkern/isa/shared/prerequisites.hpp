@@ -72,8 +72,8 @@ class Prefetcher {
 };
 
 /// One fetch for each line that a tile loads, and one for a block's scales.
-template <class Format, size_t kPanels>
-using LinePrefetcher = Prefetcher<kPanels, divide_up(Format::kBlockBytes, kLineBytes)>;
+template <class Format>
+using LinePrefetcher = Prefetcher<1, divide_up(Format::kBlockBytes, kLineBytes)>;
 
 /// Keeps the compiler from loading early or holding on to what it loaded. In a tile that fills the
 /// registers, a second load is free and a spill is not.
