@@ -1,12 +1,12 @@
-qkern_require(nlohmann_json CLI11 fmt Boost)
+qkern_require(nlohmann_json CLI11 fmt)
 
 add_library(qkern_compare STATIC
-  alternation.cpp comparison.cpp input_text.cpp output.cpp program.cpp render_html.cpp render_json.cpp
-  render_text.cpp report.cpp revisions.cpp run.cpp run_reader.cpp saved_runs.cpp statistics.cpp)
+  alternation.cpp comparison.cpp output.cpp program.cpp render_html.cpp render_json.cpp
+  render_text.cpp report.cpp revisions.cpp saved_runs.cpp)
 qkern_own_target(qkern_compare)
 target_link_libraries(qkern_compare
-  PUBLIC qkern_process fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json Boost::headers)
+  PUBLIC qkern_runs fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(qkern-compare main.cpp)
 qkern_own_target(qkern-compare)

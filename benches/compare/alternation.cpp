@@ -1,6 +1,6 @@
 #include "compare/alternation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -9,6 +9,8 @@
 #include <random>
 #include <thread>
 #include <utility>
+
+#include "support/alternation.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -20,10 +22,6 @@ using Clock = std::chrono::steady_clock;
 constexpr std::array<std::size_t, 8> kLooks{6, 10, 15, 21, 31, 51, 91, 161};
 constexpr double kLookCount = kLooks.size() + 1;
 
-// Readings of a row in one launch, both sides together. Slow rows stop at the lower count.
-constexpr std::size_t kMostReadings = 33;
-constexpr std::size_t kFewestReadings = 5;
-constexpr double kEnoughNs = 15e6;
 constexpr auto kThreadsSettle = std::chrono::milliseconds(5);
 
 // One side of one row.
@@ -31,24 +29,23 @@ struct Track {
   Subject* subject = nullptr;  // null if the row is missing on this side
   std::string name{};
   std::optional<Row> latest{};
-  std::vector<double> times{};
 
   bool usable() const { return latest && latest->measured(); }
 };
 
 struct Trial {
   std::string name;
-  std::array<Track, 2> tracks{};     // old, new
-  std::vector<double> log_ratios{};  // one for each launch
+  std::array<Track, 2> tracks{};  // old, new
+  bench::Alternation readings{};  // a round for each launch
   bool decided = false;
 
   bool usable() const { return tracks[0].usable() && tracks[1].usable(); }
 };
 
-class Alternation {
+class Schedule {
  public:
-  Alternation(Subject& old_program, Subject& new_program, const std::vector<Match>& matches,
-              const AlternationOptions& options)
+  Schedule(Subject& old_program, Subject& new_program, const std::vector<Match>& matches,
+           const AlternationOptions& options)
       : programs_{&old_program, &new_program},
         options_(options),
         resident_(old_program.is_resident() && new_program.is_resident()),
@@ -78,9 +75,10 @@ class Alternation {
   std::vector<ComparedRow> rows() const {
     std::vector<ComparedRow> rows;
     for (const Trial& trial : trials_) {
-      ComparedRow row{trial.name, result_of(trial.tracks[0]), result_of(trial.tracks[1])};
+      ComparedRow row{trial.name, result_of(trial.tracks[0], trial.readings.baseline_ns()),
+                      result_of(trial.tracks[1], trial.readings.candidate_ns())};
       if (settle_unless_timed(row)) {
-        row.ratio = ratio_of(trial);
+        row.ratio = trial.readings.ratio(alpha_);
         row.verdict = judge(*row.ratio, options_.threshold);
       }
       rows.push_back(std::move(row));
@@ -95,17 +93,13 @@ class Alternation {
     return index ? Track{&subject, subject.names()[*index]} : Track{};
   }
 
-  static std::optional<Row> result_of(const Track& track) {
+  static std::optional<Row> result_of(const Track& track, const std::vector<double>& times) {
     std::optional<Row> row = track.latest;
-    if (row && row->measured() && !track.times.empty()) {
-      row->time_ns = median(track.times);
-      row->samples = track.times.size();
+    if (row && row->measured() && !times.empty()) {
+      row->time_ns = bench::median(times);
+      row->samples = times.size();
     }
     return row;
-  }
-
-  Ratio ratio_of(const Trial& trial) const {
-    return ratio_from_log(trimmed_mean(trial.log_ratios, alpha_));
   }
 
   // Each launch has its own memory layout, which moves a row by more than its samples vary. So a
@@ -121,8 +115,9 @@ class Alternation {
            std::max<process::Seconds>(process::Seconds(0), deadline_ - Clock::now())});
       const auto start = Clock::now();
       if (measure_pairs(*trial, launch % 2)) {
-        trial->decided = std::binary_search(kLooks.begin(), kLooks.end(), launch) &&
-                         judge(ratio_of(*trial), options_.threshold) != Verdict::inconclusive;
+        trial->decided =
+            std::binary_search(kLooks.begin(), kLooks.end(), launch) &&
+            judge(trial->readings.ratio(alpha_), options_.threshold) != Verdict::inconclusive;
       } else {
         trial->decided = true;
         deadline_ += Clock::now() - start;  // a hang must not cost the other rows their time
@@ -150,7 +145,7 @@ class Alternation {
   // Adds this launch's log ratio. Returns false if the row cannot be timed on both sides.
   bool measure_pairs(Trial& trial, std::size_t first) {
     bool threaded = false;
-    if (resident_ || trial.log_ratios.empty()) {
+    if (resident_ || trial.readings.rounds() == 0) {
       for (const std::size_t side : {first, 1 - first}) {
         Track& track = trial.tracks[side];
         if (track.subject != nullptr) threaded |= warm_up_finds_threads(track);
@@ -158,22 +153,15 @@ class Alternation {
     }
     if (!trial.usable()) return false;
 
-    // In A B A B A every reading starts from the other program's caches, and each side leads in
-    // half of the neighbouring pairs, which cancels a steady drift.
-    std::vector<double> log_ratios;
-    double measured_ns = 0;
-    for (std::size_t count = 1, side = first; count <= kMostReadings; ++count, side = 1 - side) {
-      Track& track = trial.tracks[side];
-      read(track, threaded ? Subject::kAnyCpu : cpu_);
-      if (!track.latest || !track.latest->measured()) return false;
-      measured_ns += track.times.emplace_back(track.latest->time_ns);
-      if (count == 1) continue;
-      log_ratios.push_back(std::log(trial.tracks[1].times.back() / trial.tracks[0].times.back()));
-      const bool costly = !resident_ || threaded || measured_ns > kEnoughNs;
-      if (costly && count >= kFewestReadings && side == first) break;
-    }
-    trial.log_ratios.push_back(median(log_ratios));
-    return true;
+    const auto reader = [&](Track& track) {
+      return [&track, cpu = threaded ? Subject::kAnyCpu : cpu_] {
+        read(track, cpu);
+        return track.usable() ? std::optional(track.latest->time_ns) : std::nullopt;
+      };
+    };
+    bench::RoundLength length;
+    if (!resident_ || threaded) length.most = length.fewest;  // each reading is costly
+    return trial.readings.add_round(reader(trial.tracks[0]), reader(trial.tracks[1]), length);
   }
 
   std::array<Subject*, 2> programs_;
@@ -194,10 +182,10 @@ Comparison compare_alternating(Subject& old_program, Subject& new_program,
                     .new_side = {options.new_label},
                     .threshold = options.threshold};
   const auto start = Clock::now();
-  Alternation alternation(old_program, new_program,
-                          match_names(old_program.names(), new_program.names(), result), options);
-  const std::size_t launches = alternation.run();
-  result.rows = alternation.rows();
+  Schedule schedule(old_program, new_program,
+                    match_names(old_program.names(), new_program.names(), result), options);
+  const std::size_t launches = schedule.run();
+  result.rows = schedule.rows();
   sort_worst_first(result.rows);
 
   const bool resident = old_program.is_resident() && new_program.is_resident();
@@ -214,7 +202,7 @@ Comparison compare_alternating(Subject& old_program, Subject& new_program,
   for (std::string& note : describe_differences({result.old_side}, {result.new_side})) {
     result.notes.push_back(std::move(note));
   }
-  if (alternation.out_of_time() && summarize(result).count(Verdict::inconclusive) > 0) {
+  if (schedule.out_of_time() && summarize(result).count(Verdict::inconclusive) > 0) {
     result.notes.emplace_back(
         "Time ran out before every row was decided. Raise --budget, or narrow the rows with "
         "--filter.");

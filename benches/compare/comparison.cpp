@@ -1,6 +1,7 @@
 #include "compare/comparison.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -60,11 +61,6 @@ constexpr std::array<std::pair<const char*, const char*>, 6> kWatched{{
 }};
 
 }  // namespace
-
-Ratio ratio_from_log(Estimate log_ratio) {
-  return {std::exp(log_ratio.value), std::exp(log_ratio.value - log_ratio.margin),
-          std::exp(log_ratio.value + log_ratio.margin)};
-}
 
 Verdict judge(Ratio ratio, double threshold) {
   const double upper = 1 + threshold;
@@ -126,8 +122,8 @@ Summary summarize(const Comparison& comparison) {
   }
   summary.matched = logs.size();
   if (logs.empty()) return summary;
-  summary.geometric_mean = std::exp(mean(logs));
-  if (const double typical = median(detectable); std::isfinite(typical)) {
+  summary.geometric_mean = std::exp(bench::mean(logs));
+  if (const double typical = bench::median(detectable); std::isfinite(typical)) {
     summary.detectable_change = typical;
   }
   return summary;

@@ -8,10 +8,15 @@
 #include <string_view>
 #include <vector>
 
-#include "compare/run.hpp"
-#include "compare/statistics.hpp"
+#include "runs/run.hpp"
+#include "support/statistics.hpp"
 
 namespace qkern::compare {
+
+using bench::Ratio;  // new time over old
+
+// All intervals of one comparison hold together with probability 1 - kFamilyAlpha.
+inline constexpr double kFamilyAlpha = 0.05;
 
 // Worst first, which is the order of the reports.
 enum class Verdict { failed, slower, inconclusive, removed, added, same, faster };
@@ -21,15 +26,6 @@ inline constexpr std::array<std::string_view, 7> kVerdictNames{
 inline std::string_view name_of(Verdict verdict) {
   return kVerdictNames[static_cast<std::size_t>(verdict)];
 }
-
-// New time over old. The bounds are 0 and infinity when there were too few samples.
-struct Ratio {
-  double value = 1;
-  double low = 1;
-  double high = 1;
-};
-
-Ratio ratio_from_log(Estimate log_ratio);
 
 // `threshold` is a fraction. Only an interval wholly beyond it, or wholly within it, decides.
 Verdict judge(Ratio ratio, double threshold);

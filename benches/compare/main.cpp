@@ -1,5 +1,5 @@
 // qkern-compare: did a change make a benchmark slower?
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -12,6 +12,7 @@
 #include "compare/report.hpp"
 #include "compare/revisions.hpp"
 #include "compare/saved_runs.hpp"
+#include "support/text.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -182,7 +183,9 @@ Comparison compare(const Arguments& arguments) {
   }
   BuildOptions build = arguments.build;
   build.filter = arguments.program.filter;
-  build.on_step = [](const std::string& step) { fmt::print(stderr, "{}\n", printable(step)); };
+  build.on_step = [](const std::string& step) {
+    fmt::print(stderr, "{}\n", bench::escape_controls(step));
+  };
   Builder builder(build);
   const Revision old_revision = builder.resolve(inputs[0]);
   const Revision new_revision = builder.resolve(inputs.size() > 1 ? inputs[1] : "");
@@ -233,7 +236,7 @@ void print_error(const char* message) {
   std::istringstream lines(std::string("qkern-compare: ") + message);
   for (std::string line; std::getline(lines, line);) {
     std::replace(line.begin(), line.end(), '\t', ' ');
-    std::fputs((printable(line) + '\n').c_str(), stderr);
+    std::fputs((bench::escape_controls(line) + '\n').c_str(), stderr);
   }
 }
 

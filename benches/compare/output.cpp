@@ -1,6 +1,6 @@
 #include "compare/output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,8 +8,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <utility>
+
+#include "support/result_file.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -21,32 +22,10 @@ bool is_capable_terminal(int descriptor) {
   return isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-InputError cannot_write(const std::string& destination) {
-  return {"cannot write " + destination, std::strerror(errno)};
-}
-
-bool write_to(const fs::path& path, const std::string& text, std::ios::openmode mode) {
-  std::ofstream file(path, mode);
-  file << text;
-  file.close();
-  return !file.fail();
-}
-
-// A pipe or a device, such as /dev/stdout, has to be written in place.
-bool is_stream(const fs::path& path) {
-  return path.string().starts_with("/dev/std") || path.string().starts_with("/dev/fd/") ||
-         (exists(path) && !is_regular_file(path));
-}
-
 }  // namespace
 
 Output::Output(fs::path file) : file_(file == "-" ? fs::path() : std::move(file)) {
-  if (file_.empty()) return;
-  if (is_directory(file_)) throw InputError("cannot write " + file_.string(), "it is a folder");
-  if (exists(file_) && access(file_.c_str(), W_OK) != 0) throw cannot_write(file_);
-  if (is_stream(file_)) return;
-  file_ = weakly_canonical(absolute(file_));
-  if (access(file_.parent_path().c_str(), W_OK) != 0) throw cannot_write(file_);
+  if (!file_.empty()) bench::require_replaceable(file_);
 }
 
 bool Output::wants_colour() const {
@@ -56,23 +35,9 @@ bool Output::wants_colour() const {
 }
 
 void Output::write(const std::string& text) const {
-  if (file_.empty()) {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
-        std::fflush(stdout) != 0) {
-      throw cannot_write("standard output");
-    }
-  } else if (is_stream(file_)) {
-    if (!write_to(file_, text, std::ios::app)) throw cannot_write(file_);
-  } else {
-    const std::string partial = fmt::format("{}.{}.partial", file_.string(), getpid());
-    if (write_to(partial, text, std::ios::trunc) &&
-        std::rename(partial.c_str(), file_.c_str()) == 0) {
-      return;
-    }
-    const int cause = errno;
-    std::remove(partial.c_str());
-    errno = cause;
-    throw cannot_write(file_);
+  if (!file_.empty()) return bench::replace_file(file_, text);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw InputError("cannot write standard output", std::strerror(errno));
   }
 }
 

@@ -1,13 +1,13 @@
 #include "compare/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <sstream>
 #include <utility>
 
-#include "compare/input_text.hpp"
 #include "harness/resident.hpp"
+#include "runs/input_text.hpp"
 
 namespace qkern::compare {
 namespace {

@@ -1,14 +1,17 @@
 // One self-contained page: inline style and SVG, no script and no outside resource.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "compare/report.hpp"
+#include "support/text.hpp"
 
 namespace qkern::compare {
 namespace {
+
+using bench::escape_html;
 
 constexpr std::string_view kStyle = R"(
 :root { color-scheme: light dark; --ink: #1f2328; --paper: #fff; --soft: #636c76; --rule: #d8dee4;
@@ -36,29 +39,6 @@ svg { display: block; fill: currentColor; } svg text { fill: var(--soft); font: 
 
 constexpr double kPlotWidth = 300;
 
-std::string escape(std::string_view raw) {
-  std::string text;
-  for (const char c : printable(raw)) {
-    switch (c) {
-      case '&':
-        text += "&amp;";
-        break;
-      case '<':
-        text += "&lt;";
-        break;
-      case '>':
-        text += "&gt;";
-        break;
-      case '"':
-        text += "&quot;";
-        break;
-      default:
-        text += c;
-    }
-  }
-  return text;
-}
-
 const char* class_of(Tone tone) {
   constexpr std::array kClasses{"plain", "muted", "good", "doubtful", "bad"};
   return kClasses[static_cast<std::size_t>(tone)];
@@ -83,7 +63,7 @@ class RatioAxis {
       bounds.push_back(std::max(std::log(ratio->high), -std::log(ratio->low)));
     }
     used_ = !bounds.empty();
-    reach_ = std::min(std::log(4.0), used_ ? std::max(reach, 1.25 * median(bounds)) : reach);
+    reach_ = std::min(std::log(4.0), used_ ? std::max(reach, 1.25 * bench::median(bounds)) : reach);
   }
 
   std::string labels() const {
@@ -134,17 +114,17 @@ std::string draw_trend(const Report::Line& line, const Trend& trend,
     const double y = kBottom - (kBottom - kTop) * *time / highest;
     path += fmt::format("{}{:.1f} {:.1f}", i > 0 && trend[i - 1] ? 'L' : 'M', x, y);
     points += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{}: {}</title></circle>)",
-                          x, y, escape(commits[i]), format_time(*time));
+                          x, y, escape_html(commits[i]), format_time(*time));
   }
   const auto label = [](double x, double y, const char* anchor, const std::string& text) {
     return fmt::format(R"(<text x="{}" y="{}" text-anchor="{}">{}</text>)", x, y, anchor,
-                       escape(fmt::format("{:.16}", text)));
+                       escape_html(fmt::format("{:.16}", text)));
   };
   return fmt::format(
       R"(<figure class="{}"><figcaption>{}</figcaption><svg viewBox="0 0 300 120">)"
       R"(<path class="axis" d="M{} {}V{}H{}"/><path class="line" d="{}"/>{}{}{}{}{}</svg></figure>)"
       "\n",
-      class_of(line.tone), escape(line.cells[0]), kLeft, kTop, kBottom, kRight, path, points,
+      class_of(line.tone), escape_html(line.cells[0]), kLeft, kTop, kBottom, kRight, path, points,
       label(kLeft - 7, kTop + 4, "end", path.empty() ? "" : format_time(highest)),
       label(kLeft - 7, kBottom + 4, "end", "0"),
       label(kLeft, kBottom + 15, "start", commits.front()),
@@ -158,15 +138,15 @@ std::string draw_table(const Report& report) {
   };
   std::string out = R"(<div class="scroll"><table><thead><tr>)";
   for (std::size_t i = 0; i < report.columns.size(); ++i) {
-    out += fmt::format("<th{}>{}</th>", attributes(i), escape(report.columns[i].title));
+    out += fmt::format("<th{}>{}</th>", attributes(i), escape_html(report.columns[i].title));
   }
   out += "<th>" + axis.labels() + "</th></tr></thead><tbody>\n";
   for (const Report::Line& line : report.lines) {
-    out +=
-        fmt::format(R"(<tr class="{}"><td>{}{}</td>)", class_of(line.tone), escape(line.cells[0]),
-                    line.note.empty() ? "" : "<small>" + escape(line.note) + "</small>");
+    out += fmt::format(R"(<tr class="{}"><td>{}{}</td>)", class_of(line.tone),
+                       escape_html(line.cells[0]),
+                       line.note.empty() ? "" : "<small>" + escape_html(line.note) + "</small>");
     for (std::size_t i = 1; i < line.cells.size(); ++i) {
-      out += fmt::format("<td{}>{}</td>", attributes(i), escape(line.cells[i]));
+      out += fmt::format("<td{}>{}</td>", attributes(i), escape_html(line.cells[i]));
     }
     out += "<td>";
     if (const auto* ratio = std::get_if<Ratio>(&line.plot)) out += axis.draw(*ratio);
@@ -186,11 +166,11 @@ std::string render_html(const Report& report) {
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       "<title>{0}</title>\n<style>{1}</style></head><body>\n<h1>{0}</h1>\n",
-      escape(report.title), kStyle);
+      escape_html(report.title), kStyle);
   for (const std::string& note : report.notes)
-    out += "<p class=\"note\">" + escape(note) + "</p>\n";
-  for (const std::string& line : report.summary) out += "<p>" + escape(line) + "</p>\n";
-  out += "<p class=\"legend\">" + escape(report.plot_legend) + "</p>\n";
+    out += "<p class=\"note\">" + escape_html(note) + "</p>\n";
+  for (const std::string& line : report.summary) out += "<p>" + escape_html(line) + "</p>\n";
+  out += "<p class=\"legend\">" + escape_html(report.plot_legend) + "</p>\n";
 
   std::string charts;
   for (const Report::Line& line : report.lines) {

@@ -4,20 +4,20 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <sstream>
 
 #include "compare/report.hpp"
+#include "support/columns.hpp"
+#include "support/text.hpp"
 
 namespace qkern::compare {
 namespace {
 
-constexpr double kBarWidth = 20;
-constexpr std::size_t kMaxColumnWidth = 80;  // a longer cell sticks out, but is never cut
-constexpr std::size_t kUnfoldedLines = 15;
+using bench::escape_controls;
+using bench::escape_markdown;
 
-std::size_t display_width(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; }));
-}
+constexpr double kBarWidth = 20;
+constexpr std::size_t kUnfoldedLines = 15;
 
 std::string draw_trend(const Trend& trend) {
   constexpr std::array<const char*, 8> kLevels{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -50,19 +50,6 @@ std::string paint(const std::string& text, Tone tone) {
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<std::size_t>(tone)], text);
 }
 
-std::string markdown_text(std::string_view raw) {
-  std::string text;
-  for (const char c : printable(raw)) {
-    if (c == '<' || c == '>' || c == '&') {
-      text += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
-      continue;
-    }
-    if (std::string_view("\\`*_[]|~#$").find(c) != std::string_view::npos) text += '\\';
-    text += c;
-  }
-  return text;
-}
-
 void append_markdown_table(std::string& out, const Report& report, std::size_t begin,
                            std::size_t end) {
   std::string rule = "|";
@@ -78,53 +65,46 @@ void append_markdown_table(std::string& out, const Report& report, std::size_t b
     out += "|";
     for (const std::string& cell : line.cells) {
       const bool last = &cell == &line.cells.back();
-      out += fmt::format(" {0}{1}{0} |", last ? emphasis : "", markdown_text(cell));
+      out += fmt::format(" {0}{1}{0} |", last ? emphasis : "", escape_markdown(cell));
     }
-    out += " " + last_cell(line, markdown_text(line.note)) + " |\n";
+    out += " " + last_cell(line, escape_markdown(line.note)) + " |\n";
   }
 }
 
 }  // namespace
 
 std::string render_text(const Report& report, bool colour) {
-  Report::Line heading;
-  for (const Report::Column& column : report.columns) heading.cells.push_back(column.title);
-  std::vector<std::size_t> widths(report.columns.size());
-  const auto widen = [&](const Report::Line& line) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      widths[i] = std::clamp(display_width(printable(line.cells[i])), widths[i], kMaxColumnWidth);
-    }
-  };
-  widen(heading);
-  std::for_each(report.lines.begin(), report.lines.end(), widen);
-
-  std::string out = printable(report.title) + "\n";
-  for (const std::string& note : report.notes) out += printable(note) + "\n";
-  out += "\n";
-  const auto append = [&](const Report::Line& line) {
+  std::vector<std::vector<std::string>> table(1);
+  std::vector<bench::Align> alignment;
+  for (const Report::Column& column : report.columns) {
+    table[0].push_back(column.title);
+    alignment.push_back(column.numeric ? bench::Align::right : bench::Align::left);
+  }
+  for (const Report::Line& line : report.lines) {
+    table.emplace_back(line.cells).push_back(last_cell(line, line.note));
+  }
+  std::istringstream aligned(bench::align_columns(std::move(table), alignment));
+  const auto next_line = [&] {
     std::string text;
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      const std::string cell = printable(line.cells[i]);
-      const std::string padding(widths[i] - std::min(widths[i], display_width(cell)), ' ');
-      text += report.columns[i].numeric ? padding + cell : cell + padding;
-      text += "  ";
-    }
-    text += last_cell(line, printable(line.note));
-    text.erase(text.find_last_not_of(' ') + 1);
-    out += colour ? paint(text, line.tone) : text;
-    out += "\n";
+    std::getline(aligned, text);
+    return text;
   };
-  append(heading);
-  std::for_each(report.lines.begin(), report.lines.end(), append);
+
+  std::string out = escape_controls(report.title) + "\n";
+  for (const std::string& note : report.notes) out += escape_controls(note) + "\n";
+  out += "\n" + next_line() + "\n";
+  for (const Report::Line& line : report.lines) {
+    out += paint(next_line(), colour ? line.tone : Tone::plain) + "\n";
+  }
   out += "\n";
-  for (const std::string& line : report.summary) out += printable(line) + "\n";
+  for (const std::string& line : report.summary) out += escape_controls(line) + "\n";
   return out;
 }
 
 std::string render_markdown(const Report& report) {
-  std::string out = "### " + markdown_text(report.title) + "\n\n";
-  for (const std::string& note : report.notes) out += "> " + markdown_text(note) + "\n\n";
-  for (const std::string& line : report.summary) out += "- " + markdown_text(line) + "\n";
+  std::string out = "### " + escape_markdown(report.title) + "\n\n";
+  for (const std::string& note : report.notes) out += "> " + escape_markdown(note) + "\n\n";
+  for (const std::string& line : report.summary) out += "- " + escape_markdown(line) + "\n";
 
   // In a long comparison, the rows with nothing to say fold away.
   Report ordered = report;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "compare/comparison.hpp"
-#include "compare/run.hpp"
 #include "compare/saved_runs.hpp"
+#include "runs/run.hpp"
 
 namespace qkern::compare {
 
@@ -58,8 +58,5 @@ std::string render_json(const History& history);
 
 std::string format_time(double nanoseconds);
 std::string format_change(double ratio);
-
-// Spells out control characters, so that text from a file cannot steer a terminal.
-std::string printable(std::string_view text);
 
 }  // namespace qkern::compare

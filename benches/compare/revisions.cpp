@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -16,7 +17,7 @@
 #include <thread>
 #include <utility>
 
-#include "compare/run.hpp"
+#include "runs/run.hpp"
 
 namespace qkern::compare {
 namespace {

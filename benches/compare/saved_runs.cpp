@@ -1,6 +1,6 @@
 #include "compare/saved_runs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -82,12 +82,12 @@ struct TimedRow {
 // `launch_drift` is how far the row may have moved for reasons that nothing here measured.
 Ratio bound_ratio(const TimedRow& row, double launch_drift, double alpha) {
   const double assumed =
-      std::hypot(launch_drift, normal_critical_value(alpha) * row.standard_error);
-  const Estimate observed = difference_of_means(row.old_logs, row.new_logs, alpha);
+      std::hypot(launch_drift, bench::normal_critical_value(alpha) * row.standard_error);
+  const bench::Estimate observed = bench::difference_of_means(row.old_logs, row.new_logs, alpha);
   // The t interval of two or three runs is so wide that it would hide a doubling.
-  Ratio ratio = ratio_from_log(observed.margin < assumed
-                                   ? observed
-                                   : Estimate{std::log(row.ratio / row.disturbance), assumed});
+  Ratio ratio = bench::ratio_from_log(
+      observed.margin < assumed ? observed
+                                : bench::Estimate{std::log(row.ratio / row.disturbance), assumed});
   // Each excuse may hold fully, partly or not at all: cover every case.
   for (const double factor : row.excuses) (factor > 1 ? ratio.low : ratio.high) /= factor;
   ratio.low = std::min(ratio.low, row.ratio);
@@ -164,12 +164,12 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
 
   double seen_drift = kUnseenDrift;
   if (!log_drifts.empty()) {
-    const double unsteadiness = robust_deviation(log_drifts);
+    const double unsteadiness = bench::robust_deviation(log_drifts);
     seen_drift = std::min(kUnseenDrift, std::hypot(kSteadyDrift, 3 * unsteadiness));
     result.notes.push_back(fmt::format(
         "Machine drift: the reference workload moved by {:+.1f}%, give or take {:.1f}% from row to "
         "row. The intervals allow for it.",
-        100 * std::expm1(median(log_drifts)), 100 * unsteadiness));
+        100 * std::expm1(bench::median(log_drifts)), 100 * unsteadiness));
   }
   const double alpha = kFamilyAlpha / static_cast<double>(timed.size());
   bool any_inconclusive = false;

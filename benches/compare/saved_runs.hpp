@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compare/comparison.hpp"
-#include "compare/run.hpp"
+#include "runs/run.hpp"
 
 namespace qkern::compare {
 

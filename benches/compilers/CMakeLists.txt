@@ -1,10 +1,5 @@
 qkern_require(fmt)
 
-add_library(qkern_symbols STATIC symbols.cpp)
-qkern_own_target(qkern_symbols)
-target_include_directories(qkern_symbols PUBLIC "${PROJECT_SOURCE_DIR}/benches")
-target_link_libraries(qkern_symbols PRIVATE ${CMAKE_DL_LIBS})
-
 # The lanes compile the workloads when they run, from copies embedded in the program.
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*pp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${workloads})
@@ -26,7 +21,7 @@ add_library(qkern_compilers STATIC
   lane.cpp machine_code.cpp workload.cpp "${CMAKE_CURRENT_BINARY_DIR}/sources.cpp")
 qkern_own_target(qkern_compilers)
 target_link_libraries(qkern_compilers
-  PUBLIC qkern_bench_support qkern_process qkern_symbols fmt::fmt
+  PUBLIC qkern_bench_support fmt::fmt
   PRIVATE ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH include_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 find_path(QKERN_XSIMD_INCLUDE xsimd/xsimd.hpp HINTS ${xsimd_INCLUDE_DIRS} REQUIRED)

@@ -6,13 +6,13 @@
 #include <iostream>
 #include <map>
 
-#include "compilers/count.hpp"
 #include "compilers/lane.hpp"
 #include "compilers/machine_code.hpp"
 #include "harness/group.hpp"
-#include "harness/quantile.hpp"
 #include "harness/roofline.hpp"
-#include "peers/columns.hpp"
+#include "support/columns.hpp"
+#include "support/count.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench::compilers {
 namespace {

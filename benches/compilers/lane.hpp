@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compilers/workload.hpp"
-#include "process/process.hpp"
+#include "support/process.hpp"
 
 namespace qkern::bench::compilers {
 

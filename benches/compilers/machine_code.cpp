@@ -13,7 +13,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "process/process.hpp"
+#include "support/process.hpp"
 
 namespace qkern::bench::compilers {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compilers/symbols.hpp"
+#include "support/symbols.hpp"
 
 namespace qkern::bench::compilers {
 

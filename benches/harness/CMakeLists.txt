@@ -4,8 +4,8 @@ qkern_require(benchmark CLI11 fmt nlohmann_json)
 # its other libraries are compiled in, so an installed copy needs Google Benchmark alone.
 add_library(qkern_bench_main STATIC
   catalog.cpp command_line.cpp group.cpp host.cpp json_output.cpp main.cpp perf_counters.cpp
-  program.cpp recorder.cpp reference_workload.cpp resident.cpp result_file.cpp runner.cpp
-  table.cpp)
+  program.cpp recorder.cpp reference_workload.cpp resident.cpp runner.cpp
+  table.cpp $<TARGET_OBJECTS:qkern_support_objects>)
 add_library(qkern::bench_main ALIAS qkern_bench_main)
 # In an object of its own, main is left out of a program that already has one.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -27,4 +27,4 @@ install(TARGETS qkern_bench_main EXPORT qkernTargets)
 add_library(qkern_bench_support STATIC
   data.cpp probes.cpp roofline.cpp row.cpp shapes.cpp stress.cpp verify.cpp)
 qkern_own_target(qkern_bench_support)
-target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern fmt::fmt)
+target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern_support qkern fmt::fmt)

@@ -14,14 +14,9 @@
 #include <vector>
 
 #include "harness/row.hpp"
+#include "support/usage_error.hpp"
 
 namespace qkern::bench {
-
-/// Thrown by a flag or by add_rows: the message goes to stderr and the program exits with 2.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct Flag {
   std::string name{};        ///< With its dashes: "--scan-width".

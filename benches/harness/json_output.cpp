@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "harness/group.hpp"
-#include "harness/quantile.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench {
 namespace {

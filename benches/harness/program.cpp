@@ -10,7 +10,7 @@
 #include "harness/host.hpp"
 #include "harness/recorder.hpp"
 #include "harness/resident.hpp"
-#include "harness/result_file.hpp"
+#include "support/result_file.hpp"
 
 namespace qkern::bench {
 namespace {

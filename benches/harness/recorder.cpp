@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "harness/quantile.hpp"
 #include "harness/reference_workload.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench {
 namespace {

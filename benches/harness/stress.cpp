@@ -11,7 +11,7 @@
 
 #include "harness/host.hpp"
 #include "harness/probes.hpp"
-#include "harness/quantile.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench {
 namespace {

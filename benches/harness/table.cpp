@@ -7,7 +7,7 @@
 #include <ostream>
 
 #include "harness/json_output.hpp"
-#include "harness/quantile.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench {
 namespace {

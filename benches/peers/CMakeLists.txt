@@ -28,5 +28,5 @@ add_executable(qkern-versus-report report_main.cpp)
 qkern_own_target(qkern-versus-report)
 # Nothing in it is hot, and CLI11 is slow to optimize.
 target_compile_options(qkern-versus-report PRIVATE -O0)
-target_link_libraries(qkern-versus-report PRIVATE qkern_ratios qkern_compare CLI11::CLI11)
+target_link_libraries(qkern-versus-report PRIVATE qkern_ratios qkern_runs CLI11::CLI11)
 install(TARGETS qkern-versus-report EXPORT qkernTargets)

@@ -6,9 +6,9 @@
 #include <CLI/Formatter.hpp>
 #include <iostream>
 
-#include "compare/run.hpp"
-#include "harness/result_file.hpp"
 #include "peers/render.hpp"
+#include "runs/run.hpp"
+#include "support/result_file.hpp"
 
 namespace {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/quantile.hpp"
-#include "peers/columns.hpp"
 #include "peers/render.hpp"
+#include "support/columns.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::bench::versus {
 namespace {

@@ -5,11 +5,11 @@
 #include <limits>
 #include <ostream>
 
-#include "compilers/count.hpp"
-#include "compilers/symbols.hpp"
 #include "harness/host.hpp"
 #include "harness/roofline.hpp"
 #include "scan/recurrence.hpp"
+#include "support/count.hpp"
+#include "support/symbols.hpp"
 
 namespace qkern::bench::scan {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "compare/input_text.hpp"
 #include "compare/made_up_runs.hpp"
-#include "process/process.hpp"
+#include "runs/input_text.hpp"
+#include "support/process.hpp"
 
 namespace qkern::compare {
 namespace {

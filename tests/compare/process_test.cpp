@@ -1,4 +1,4 @@
-#include "process/process.hpp"
+#include "support/process.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,9 @@
 #include <fstream>
 #include <random>
 
-#include "compare/input_text.hpp"
 #include "compare/made_up_runs.hpp"
-#include "process/process.hpp"
+#include "runs/input_text.hpp"
+#include "support/process.hpp"
 
 namespace qkern::compare {
 namespace {

@@ -14,13 +14,14 @@ using testing::Contains;
 using testing::HasSubstr;
 
 TEST(Statistics, MatchesPublishedTables) {
-  const Estimate estimate = trimmed_mean({1, 2, 3, 4, 5}, 0.05);
+  const bench::Estimate estimate = bench::trimmed_mean({1, 2, 3, 4, 5}, 0.05);
   EXPECT_DOUBLE_EQ(estimate.value, 3);
   EXPECT_NEAR(estimate.margin, 2.7764 * std::sqrt(0.5), 1e-4);
   const std::vector<double> before{1, 2, 3}, after{5, 6, 7};
-  EXPECT_NEAR(difference_of_means(before, after, 0.05).margin, 2.7764 * std::sqrt(2.0 / 3), 1e-4);
-  EXPECT_NEAR(normal_critical_value(0.05), 1.95996, 1e-5);
-  EXPECT_TRUE(std::isinf(trimmed_mean({1}, 0.05).margin));
+  EXPECT_NEAR(bench::difference_of_means(before, after, 0.05).margin, 2.7764 * std::sqrt(2.0 / 3),
+              1e-4);
+  EXPECT_NEAR(bench::normal_critical_value(0.05), 1.95996, 1e-5);
+  EXPECT_TRUE(std::isinf(bench::trimmed_mean({1}, 0.05).margin));
 }
 
 TEST(Statistics, IntervalsCoverTheTruthAsOftenAsTheyClaim) {
@@ -31,7 +32,7 @@ TEST(Statistics, IntervalsCoverTheTruthAsOftenAsTheyClaim) {
     for (int trial = 0; trial < 2000; ++trial) {
       std::vector<double> values(size);
       for (double& value : values) value = normal(random);
-      const Estimate estimate = trimmed_mean(values, 0.05);
+      const bench::Estimate estimate = bench::trimmed_mean(values, 0.05);
       misses += std::abs(estimate.value) > estimate.margin ? 1 : 0;
     }
     EXPECT_NEAR(misses, 100, 35) << size;
@@ -41,7 +42,7 @@ TEST(Statistics, IntervalsCoverTheTruthAsOftenAsTheyClaim) {
 TEST(Statistics, TrimmingShrugsOffAWildLaunch) {
   std::vector<double> values(10, 0.0);
   values.push_back(5);
-  EXPECT_EQ(trimmed_mean(values, 0.05).value, 0);
+  EXPECT_EQ(bench::trimmed_mean(values, 0.05).value, 0);
 }
 
 TEST(Verdicts, OnlyAWholeIntervalDecides) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "compare/run.hpp"
-#include "process/process.hpp"
+#include "runs/run.hpp"
+#include "support/process.hpp"
 
 namespace qkern::test {
 

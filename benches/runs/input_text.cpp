@@ -1,6 +1,6 @@
-#include "compare/input_text.hpp"
+#include "runs/input_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "compare/run.hpp"
+#include "runs/run.hpp"
 
 namespace qkern::compare {
 namespace {

@@ -1,4 +1,4 @@
-#include "compare/statistics.hpp"
+#include "support/statistics.hpp"
 
 #include <algorithm>
 #include <boost/math/distributions/normal.hpp>
@@ -7,7 +7,7 @@
 #include <limits>
 #include <numeric>
 
-namespace qkern::compare {
+namespace qkern::bench {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
@@ -17,7 +17,7 @@ using Policy = boost::math::policies::policy<boost::math::policies::promote_doub
 
 double t_critical_value(double alpha, double degrees_of_freedom) {
   const boost::math::students_t_distribution<double, Policy> t(degrees_of_freedom);
-  return quantile(complement(t, alpha / 2));
+  return boost::math::quantile(complement(t, alpha / 2));
 }
 
 double count(std::span<const double> values) {
@@ -30,13 +30,13 @@ double square(double x) {
 
 }  // namespace
 
-double mean(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / count(values);
+Ratio ratio_from_log(Estimate log_ratio) {
+  return {std::exp(log_ratio.value), std::exp(log_ratio.value - log_ratio.margin),
+          std::exp(log_ratio.value + log_ratio.margin)};
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[(values.size() - 1) / 2] / 2 + values[values.size() / 2] / 2;
+double mean(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / count(values);
 }
 
 double standard_deviation(std::span<const double> values) {
@@ -55,7 +55,8 @@ double robust_deviation(std::vector<double> values) {
 }
 
 double normal_critical_value(double alpha) {
-  return quantile(complement(boost::math::normal_distribution<double, Policy>(), alpha / 2));
+  return boost::math::quantile(
+      complement(boost::math::normal_distribution<double, Policy>(), alpha / 2));
 }
 
 Estimate trimmed_mean(std::vector<double> values, double alpha) {
@@ -83,4 +84,4 @@ Estimate difference_of_means(std::span<const double> before, std::span<const dou
   return {difference, t_critical_value(alpha, degrees_of_freedom) * std::sqrt(variance)};
 }
 
-}  // namespace qkern::compare
+}  // namespace qkern::bench

@@ -1,5 +1,5 @@
 // Reads Google Benchmark's JSON (1.6 to 1.9) and qkern-bench's sample records.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "compare/input_text.hpp"
-#include "compare/run.hpp"
-#include "compare/statistics.hpp"
+#include "runs/input_text.hpp"
+#include "runs/run.hpp"
 
 namespace qkern::compare {
 namespace {

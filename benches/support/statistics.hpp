@@ -4,18 +4,25 @@
 #include <span>
 #include <vector>
 
-namespace qkern::compare {
+#include "support/quantile.hpp"
 
-// All intervals of one comparison hold together with probability 1 - kFamilyAlpha.
-inline constexpr double kFamilyAlpha = 0.05;
+namespace qkern::bench {
 
 struct Estimate {
   double value = 0;
   double margin = 0;  // half the interval's width; infinite when the samples cannot tell
 };
 
+// Of two times. The bounds are 0 and infinity when there were too few samples.
+struct Ratio {
+  double value = 1;
+  double low = 1;
+  double high = 1;
+};
+
+Ratio ratio_from_log(Estimate log_ratio);
+
 double mean(std::span<const double> values);
-double median(std::vector<double> values);
 double standard_deviation(std::span<const double> values);  // 0 for fewer than two values
 double robust_deviation(std::vector<double> values);        // from the median absolute deviation
 
@@ -30,4 +37,4 @@ Estimate trimmed_mean(std::vector<double> values, double alpha);
 Estimate difference_of_means(std::span<const double> before, std::span<const double> after,
                              double alpha);
 
-}  // namespace qkern::compare
+}  // namespace qkern::bench

@@ -1,4 +1,4 @@
-#include "compare/run.hpp"
+#include "runs/run.hpp"
 
 #include <regex.h>
 
@@ -8,8 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "compare/input_text.hpp"
-#include "compare/statistics.hpp"
+#include "runs/input_text.hpp"
+#include "support/statistics.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -96,8 +96,8 @@ Row merge(const std::vector<const Row*>& rows) {
 
   Row merged = *measured.front();
   if (measured.size() == 1) return merged;
-  merged.time_ns = median(times);
-  merged.spread = standard_deviation(times) / merged.time_ns;
+  merged.time_ns = bench::median(times);
+  merged.spread = bench::standard_deviation(times) / merged.time_ns;
   merged.samples = times.size();
   for (const auto counter : {&Row::cpu_ns, &Row::error, &Row::reference_ns, &Row::items_per_second,
                              &Row::bytes_per_second}) {
@@ -105,13 +105,13 @@ Row merge(const std::vector<const Row*>& rows) {
     for (const Row* row : measured) {
       if (const std::optional<double> value = row->*counter) values.push_back(*value);
     }
-    if (!values.empty()) merged.*counter = median(values);
+    if (!values.empty()) merged.*counter = bench::median(values);
   }
   std::map<std::string, std::vector<double>> others;
   for (const Row* row : measured) {
     for (const auto& [name, value] : row->counters) others[name].push_back(value);
   }
-  for (const auto& [name, values] : others) merged.counters[name] = median(values);
+  for (const auto& [name, values] : others) merged.counters[name] = bench::median(values);
   return merged;
 }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string>
 
-#include "harness/group.hpp"
+#include "support/usage_error.hpp"
 
 namespace qkern::bench {
 

@@ -1,4 +1,4 @@
-#include "harness/result_file.hpp"
+#include "support/result_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "harness/group.hpp"
+#include "support/usage_error.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -22,8 +22,17 @@ std::error_code last_error() {
   throw UsageError("cannot write '" + path.string() + "': " + cause.message());
 }
 
+// A device, a pipe or an open descriptor such as /dev/stdout is added to and never renamed over.
+bool is_stream(const fs::path& path) {
+  std::error_code absent;
+  const std::string name = path.lexically_normal();
+  return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") ||
+         name.starts_with("/proc/self/fd/") || fs::is_other(path, absent);
+}
+
 void write_whole(const fs::path& file, const std::string& contents, const fs::path& shown) {
-  std::ofstream stream(file, std::ios::binary);
+  std::ofstream stream(file,
+                       std::ios::binary | (is_stream(file) ? std::ios::app : std::ios::trunc));
   stream << contents;
   stream.close();
   if (!stream) cannot_write(shown);
@@ -56,12 +65,6 @@ class Draft {
  private:
   fs::path path_;
 };
-
-// A device or a pipe, such as /dev/stdout, is written to and never renamed over.
-bool is_stream(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_other(path, absent);
-}
 
 fs::path through_links(const fs::path& path) {
   std::error_code absent;

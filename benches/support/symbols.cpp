@@ -1,4 +1,4 @@
-#include "compilers/symbols.hpp"
+#include "support/symbols.hpp"
 
 #include <dlfcn.h>
 #include <elf.h>

@@ -1,0 +1,41 @@
+#include "support/alternation.hpp"
+
+#include <cmath>
+
+namespace qkern::bench {
+
+// In A B A B A every reading starts from the other side's caches, and each side leads in half of
+// the neighbouring pairs, which cancels a steady drift. The sides take turns to open a round.
+bool Alternation::add_round(const TakeReading& baseline, const TakeReading& candidate,
+                            RoundLength length) {
+  const std::size_t first = (rounds() + 1) % 2;
+  std::vector<double> log_ratios;
+  double measured_ns = 0;
+  for (std::size_t count = 1, side = first; count <= length.most; ++count, side = 1 - side) {
+    const std::optional<double> reading = side == 0 ? baseline() : candidate();
+    if (!reading) return false;
+    measured_ns += times_[side].emplace_back(*reading);
+    if (count == 1) continue;
+    log_ratios.push_back(std::log(times_[1].back() / times_[0].back()));
+    if (side == first && count >= length.fewest && measured_ns > length.enough_ns) break;
+  }
+  log_ratios_.push_back(median(log_ratios));
+  return true;
+}
+
+Ratio Alternation::ratio(double alpha) const {
+  return ratio_from_log(trimmed_mean(log_ratios_, alpha));
+}
+
+std::optional<Alternation> alternate(const TakeReading& baseline, const TakeReading& candidate,
+                                     const AlternationPlan& plan) {
+  const auto deadline = std::chrono::steady_clock::now() + plan.budget;
+  Alternation alternation;
+  while (alternation.rounds() < plan.fewest_rounds ||
+         (alternation.rounds() < plan.most_rounds && std::chrono::steady_clock::now() < deadline)) {
+    if (!alternation.add_round(baseline, candidate, plan.round)) return std::nullopt;
+  }
+  return alternation;
+}
+
+}  // namespace qkern::bench

@@ -1,0 +1,61 @@
+// The ratio of two times, from readings in such fine alternation that noise hits both alike.
+//
+//   const Ratio mine_over_theirs = alternate(time_theirs, time_mine).value().ratio();
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "support/statistics.hpp"
+
+namespace qkern::bench {
+
+/// Takes one reading: a positive time in nanoseconds, or nothing if it failed.
+using TakeReading = std::function<std::optional<double>()>;
+
+/// The length of a round, in readings of both sides together. Both counts are odd.
+struct RoundLength {
+  std::size_t fewest = 5;
+  std::size_t most = 33;
+  double enough_ns = 15e6;  ///< Past `fewest`, the round ends once its readings add up to this.
+};
+
+/// Collects rounds of readings. A round yields one value, the median ratio of its neighbouring
+/// readings, and the interval is taken over rounds. So it covers whatever the caller changes
+/// between rounds, such as the launch or the buffers' addresses, and no other bias.
+class Alternation {
+ public:
+  /// Returns false, and adds no round, if a reading fails.
+  bool add_round(const TakeReading& baseline, const TakeReading& candidate,
+                 RoundLength length = {});
+
+  [[nodiscard]] std::size_t rounds() const { return log_ratios_.size(); }
+
+  /// The candidate's time over the baseline's, at a confidence of 1 - alpha. Needs a round.
+  [[nodiscard]] Ratio ratio(double alpha = 0.05) const;
+
+  [[nodiscard]] const std::vector<double>& baseline_ns() const { return times_[0]; }
+  [[nodiscard]] const std::vector<double>& candidate_ns() const { return times_[1]; }
+
+ private:
+  std::array<std::vector<double>, 2> times_;
+  std::vector<double> log_ratios_;
+};
+
+/// How many rounds to take. It never depends on the ratios, which would narrow the interval.
+struct AlternationPlan {
+  std::size_t fewest_rounds = 6;
+  std::size_t most_rounds = 31;
+  std::chrono::duration<double> budget{0.5};  ///< Past `fewest_rounds`, none starts after this.
+  RoundLength round{};
+};
+
+/// Takes the rounds one after another. Nothing if a reading fails.
+std::optional<Alternation> alternate(const TakeReading& baseline, const TakeReading& candidate,
+                                     const AlternationPlan& plan = {});
+
+}  // namespace qkern::bench
