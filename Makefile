@@ -3,6 +3,9 @@
 
 BUILD ?= build
 PEERS ?= $(BUILD)/peers
+MODELS ?= models
+REPOSITORY ?= HuggingFaceTB/SmolLM2-135M-Instruct
+RECIPES ?= Q4_K_M Q8_0
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 PACKAGES := g++ cmake ninja-build git binutils libxsimd-dev libbenchmark-dev libgtest-dev \
@@ -14,7 +17,7 @@ export CCACHE_NOHASHDIR ?= 1
 
 # A variable's text as one shell word, so that a regex keeps its $, | and quotes.
 quoted = '$(subst ','\'',$(value $(1)))'
-unexport FILTER BASE NEW
+unexport FILTER BASE NEW MODEL
 rows = $(if $(value FILTER),--benchmark_filter=$(call quoted,FILTER))
 
 # $(call configure,<folder>,<CMake arguments>). A folder keeps the generator it was made with.
@@ -26,7 +29,7 @@ configure = cmake -S . -B $(1) --log-level=NOTICE \
   $(if $(PREFIX),-DCMAKE_INSTALL_PREFIX="$(abspath $(PREFIX))") $(2) $(CMAKE_ARGS)
 compile = cmake --build $(1) --parallel $(JOBS) $(if $(2),--target $(2))
 
-.PHONY: build test bench compare versus compilers install packages configure clean help
+.PHONY: build test bench models compare versus compilers install packages configure clean help
 .NOTPARALLEL:
 .SILENT:
 
@@ -39,9 +42,13 @@ test: build  ## run the tests; FILTER=regex picks some
 	awk '/^[0-9]+\/[0-9]+ Test: / { test = $$3 } test == "kernels" && /^tier /' \
 	  $(BUILD)/Testing/Temporary/LastTest.log
 
-bench: configure  ## run the core benchmarks and save them under results/; FILTER=regex picks others
+bench: configure  ## run the core benchmarks and save them under results/; FILTER=regex or MODEL=file.gguf picks others
 	$(call compile,$(BUILD),qkern-bench)
-	$(BUILD)/bin/qkern-bench --results-dir=results $(rows) $(ARGS)
+	$(BUILD)/bin/qkern-bench --results-dir=results $(rows) \
+	  $(if $(value MODEL),--model=$(call quoted,MODEL)) $(ARGS)
+
+models:  ## download a small language model and write it as GGUF files in models/; RECIPES=all
+	tests/gguf/models/make-models "$(MODELS)" "$(REPOSITORY)" $(RECIPES)
 
 compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision
 	$(if $(value BASE),,$(error make compare needs BASE=<revision>, such as BASE=HEAD~1))
