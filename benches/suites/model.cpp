@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/group.hpp"
+#include "harness/sweeps.hpp"
 #include "suites/decoder_layer.hpp"
 #include "suites/model_rows.hpp"
 
@@ -66,7 +67,15 @@ const Registration kModel{{.name = "model",
                                       .value_name = "MxNxK,...",
                                       .help = "Time these shapes in place of the model shapes",
                                       .set = add_user_shapes,
-                                      .default_filter = "^model/"}},
+                                      .default_filter = "^model/"},
+                                     {.name = "--batch",
+                                      .value_name = "M,...",
+                                      .help = "Time these numbers of tokens in model/ and gguf/",
+                                      .set = add_user_batches},
+                                     {.name = "--threads",
+                                      .value_name = "T,...",
+                                      .help = "Time these numbers of threads in model/ and gguf/",
+                                      .set = add_user_threads}},
                            .add_rows = add_model_rows}};
 
 }  // namespace
