@@ -1,5 +1,5 @@
 // The f32 matmul, the fp16 GEMM and the norms.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // gpu/: times the device rows with device events, or says why it cannot.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

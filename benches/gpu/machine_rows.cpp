@@ -1,5 +1,5 @@
 // The device's ceilings, and the cost of transfers and allocations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The counterparts of the core and model groups' int8 and int4 rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

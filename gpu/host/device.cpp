@@ -1,5 +1,6 @@
 #include <qkern/gpu/device.hpp>
 
+#include "host/arguments.hpp"
 #include "host/runtime.hpp"
 
 namespace qkern::gpu {
@@ -49,6 +50,11 @@ hipEvent_t create_event() {
   return event;
 }
 
+hipEvent_t event_of(void* handle) {
+  if (handle == nullptr) Arguments("Event").refuse("this event has been moved from");
+  return static_cast<hipEvent_t>(handle);
+}
+
 void destroy_event(void* event) {
   static_cast<void>(hipEventDestroy(static_cast<hipEvent_t>(event)));
 }
@@ -93,15 +99,14 @@ void Stream::synchronize() const {
 Event::Event() : handle_(create_event(), destroy_event) {}
 
 void Event::record(Launch launch) {
-  check(hipEventRecord(static_cast<hipEvent_t>(handle_.get()), stream_of(launch)),
-        "hipEventRecord");
+  check(hipEventRecord(event_of(handle_.get()), stream_of(launch)), "hipEventRecord");
 }
 
 double Event::seconds_since(const Event& start) const {
-  const auto stop = static_cast<hipEvent_t>(handle_.get());
+  const auto stop = event_of(handle_.get());
   check(hipEventSynchronize(stop), "hipEventSynchronize");
   float milliseconds = 0;
-  check(hipEventElapsedTime(&milliseconds, static_cast<hipEvent_t>(start.handle_.get()), stop),
+  check(hipEventElapsedTime(&milliseconds, event_of(start.handle_.get()), stop),
         "hipEventElapsedTime");
   return milliseconds / 1e3;
 }

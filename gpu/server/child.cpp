@@ -8,12 +8,38 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 namespace qkern::gpu::server {
+namespace {
+
+// Occupies whichever of descriptors 0 to 2 the caller has closed. A pipe that took one of them,
+// even for a moment, would receive what the caller prints.
+class StandardDescriptorsHeld {
+ public:
+  StandardDescriptorsHeld() {
+    // Reads and writes on an O_PATH descriptor fail just as on a closed one.
+    for (int held = 0; held >= 0 && held <= STDERR_FILENO;) {
+      held = held_.emplace_back(open("/", O_PATH | O_CLOEXEC));
+    }
+  }
+  ~StandardDescriptorsHeld() {
+    for (const int held : held_) close(held);
+  }
+
+ private:
+  static inline std::mutex mutex_;  // or one thread would free them while another needs them held
+  std::lock_guard<std::mutex> lock_{mutex_};
+  std::vector<int> held_;
+};
+
+}  // namespace
 
 Pipe::Pipe() {
+  const StandardDescriptorsHeld held;
   if (pipe2(ends_, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
 }
 
@@ -37,8 +63,13 @@ Child::Child(const std::string& program, const std::string& kernel) {
   // A worker lives long, and would hold the caller's files and sockets open all that time.
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #endif
-  const int error = posix_spawn(&pid_, program.c_str(), &actions, nullptr,
+  // A terminal's signals go to the caller's whole process group, and are for the caller to act on.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const int error = posix_spawn(&pid_, program.c_str(), &actions, &attributes,
                                 const_cast<char* const*>(arguments), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), program);
 

@@ -6,7 +6,8 @@
 
 namespace qkern::gpu::server {
 
-// Both ends are closed on exec, so that no other child keeps a worker's pipe open.
+// Both ends are closed on exec, so that no other child keeps a worker's pipe open. Neither is
+// ever a standard descriptor.
 class Pipe {
  public:
   enum End { kRead, kWrite };

@@ -141,19 +141,24 @@ KernelServer::KernelServer(KernelServer&&) noexcept = default;
 KernelServer& KernelServer::operator=(KernelServer&&) noexcept = default;
 KernelServer::~KernelServer() = default;
 
+KernelServer::Workers& KernelServer::workers() {
+  if (!workers_) Arguments("KernelServer").refuse("this server has been moved from");
+  return *workers_;
+}
+
 std::vector<std::byte> KernelServer::echo(std::span<const std::byte> bytes) {
-  return workers_->call<std::byte>(KernelType::echo, 1, bytes.size(), bytes);
+  return workers().call<std::byte>(KernelType::echo, 1, bytes.size(), bytes);
 }
 
 std::vector<float> KernelServer::gemm_f16(std::size_t m, std::size_t n, std::size_t k,
                                           std::span<const Half> a, std::span<const Half> b) {
-  return workers_->call<float>(KernelType::gemm_f16, m, n, m, n, k, a, b);
+  return workers().call<float>(KernelType::gemm_f16, m, n, m, n, k, a, b);
 }
 
 std::vector<float> KernelServer::matmul(std::size_t n, std::size_t m, std::size_t k,
                                         std::span<const float> x, std::span<const float> w,
                                         std::span<const float> bias) {
-  return workers_->call<float>(KernelType::matmul, n, m, n, m, k, x, w, bias);
+  return workers().call<float>(KernelType::matmul, n, m, n, m, k, x, w, bias);
 }
 
 std::vector<std::int32_t> KernelServer::qgemm_i8(std::size_t m, std::size_t n, std::size_t k,
@@ -161,31 +166,31 @@ std::vector<std::int32_t> KernelServer::qgemm_i8(std::size_t m, std::size_t n, s
                                                  std::span<const std::int8_t> b,
                                                  std::span<const float> b_scales,
                                                  std::span<const std::int32_t> bias) {
-  return workers_->call<std::int32_t>(KernelType::qgemm_i8, m, n, m, n, k, a, a_scale, b, b_scales,
+  return workers().call<std::int32_t>(KernelType::qgemm_i8, m, n, m, n, k, a, a_scale, b, b_scales,
                                       bias);
 }
 
 std::vector<float> KernelServer::q4_0_gemm(std::size_t m, std::size_t n, std::size_t k,
                                            std::span<const float> a, float a_scale,
                                            std::span<const std::byte> weights) {
-  return workers_->call<float>(KernelType::q4_0_gemm, m, n, m, n, k, a, a_scale, weights);
+  return workers().call<float>(KernelType::q4_0_gemm, m, n, m, n, k, a, a_scale, weights);
 }
 
 std::vector<float> KernelServer::layer_norm_rows(std::span<const float> x,
                                                  std::span<const float> gamma,
                                                  std::span<const float> beta, float eps) {
-  return workers_->call<float>(KernelType::norm, 1, x.size(), server::NormKind::layer, x, gamma,
+  return workers().call<float>(KernelType::norm, 1, x.size(), server::NormKind::layer, x, gamma,
                                beta, eps);
 }
 
 std::vector<float> KernelServer::rms_norm_rows(std::span<const float> x,
                                                std::span<const float> gamma, float eps) {
-  return workers_->call<float>(KernelType::norm, 1, x.size(), server::NormKind::rms, x, gamma,
+  return workers().call<float>(KernelType::norm, 1, x.size(), server::NormKind::rms, x, gamma,
                                std::span<const float>(), eps);
 }
 
 std::optional<int> KernelServer::worker_pid(KernelType type) const {
-  return workers_->pid(type);
+  return workers_ ? workers_->pid(type) : std::nullopt;
 }
 
 }  // namespace qkern::gpu

@@ -1,8 +1,10 @@
 // qkern-gpu-worker: answers one kernel type's requests, from standard input to standard output.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -34,10 +36,17 @@ void answer(KernelType type, const Frame& request, int replies) {
   }
 }
 
-int serve(KernelType type) {
-  // GPU runtimes print to standard output, which must not end up among the frames.
+// GPU runtimes print, which must not end up among the frames. Returns the frames' new descriptor.
+int divert_printing() {
+  if (fcntl(STDERR_FILENO, F_GETFD) < 0) dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+  std::signal(SIGTTOU, SIG_IGN);  // a terminal may otherwise stop a background process that prints
   const int replies = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  return replies;
+}
+
+int serve(KernelType type) {
+  const int replies = divert_printing();
   try {
     write_text(replies, FrameKind::hello, fingerprint());
     for (;;) answer(type, read_frame(STDIN_FILENO), replies);
@@ -53,7 +62,8 @@ int serve(KernelType type) {
 int run(std::span<char*> arguments) {
   if (arguments.size() == 1 && std::string_view(arguments[0]) == "--fingerprint") {
     std::puts(std::string(fingerprint()).c_str());
-    return EXIT_SUCCESS;
+    if (std::fflush(stdout) == 0) return EXIT_SUCCESS;
+    throw std::runtime_error("cannot write to standard output");
   }
   if (arguments.size() == 2) {
     const auto name =

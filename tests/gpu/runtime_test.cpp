@@ -1,6 +1,8 @@
 // Buffers, the arena, streams and errors.
 #include <thread>
 
+#include <qkern/int8.hpp>
+
 #include "fixture.hpp"
 
 // Null unless the program runs under AddressSanitizer.
@@ -24,6 +26,21 @@ TEST_F(Runtime, BuffersCopyAndMove) {
   EXPECT_TRUE(is_refused([&] { gpu::copy(first, first.span()); }, {"to overlaps from"}));
   EXPECT_TRUE(is_refused([&] { first.span().subspan(60, 41); }, {"subspan", "100"}));
 }
+
+// NOLINTBEGIN(bugprone-use-after-move)
+TEST_F(Runtime, WhatWasMovedFromIsEmptyOrRefused) {
+  gpu::Int8Weights weights(Int8Weights::from_f32(random_.gaussians(6), 2, 3));
+  const gpu::Int8Weights moved = std::move(weights);
+  EXPECT_EQ(moved.rows(), 2U);
+  EXPECT_EQ(weights.rows(), 0U);
+  EXPECT_TRUE(weights.values().empty() && weights.scales().empty());
+
+  gpu::Event event;
+  const gpu::Event taken = std::move(event);
+  EXPECT_TRUE(is_refused([&] { event.record(); }, {"moved from"}));
+  EXPECT_TRUE(is_refused([&] { taken.seconds_since(event); }, {"moved from"}));
+}
+// NOLINTEND(bugprone-use-after-move)
 
 TEST_F(Runtime, AFailedCallIsNamedAndDoesNotSpoilTheNext) {
   try {

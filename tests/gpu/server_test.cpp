@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "fixture.hpp"
@@ -170,6 +171,55 @@ TEST(KernelServer, TakesItsWorkersWithIt) {
   EXPECT_TRUE(is_running(pid));
   server.reset();
   EXPECT_FALSE(is_running(pid));
+}
+
+// NOLINTBEGIN(bugprone-use-after-move)
+TEST(KernelServer, RefusesCallsOnceMovedFrom) {
+  KernelServer server;
+  server.echo({});
+  const auto pid = server.worker_pid(KernelType::echo);
+  KernelServer taken = std::move(server);
+  EXPECT_FALSE(server.worker_pid(KernelType::echo));
+  EXPECT_TRUE(is_refused([&] { server.echo({}); }, {"moved from"}));
+  server = std::move(taken);
+  EXPECT_EQ(server.echo(bytes("back")), bytes("back"));
+  EXPECT_EQ(server.worker_pid(KernelType::echo), pid);
+}
+// NOLINTEND(bugprone-use-after-move)
+
+// Runs `check` in a new process and process group, which it may do with as it likes.
+void expect_in_own_process(const std::function<bool()>& check) {
+  EXPECT_EXIT(_exit(setpgid(0, 0) == 0 && check() ? 0 : 1), testing::ExitedWithCode(0), "");
+}
+
+TEST(KernelServerDeathTest, KeepsItsWorkerWhenTheCallerHandlesATerminalsSignal) {
+  for (const int number : {SIGINT, SIGQUIT, SIGHUP}) {
+    expect_in_own_process([number] {
+      std::signal(number, [](int /*number*/) {});
+      KernelServer server;
+      server.echo({});
+      kill(0, number);
+      return server.echo(bytes("still here")) == bytes("still here");
+    });
+  }
+}
+
+TEST(KernelServerDeathTest, KeepsPrintingOutOfItsPipesWhenStandardDescriptorsAreClosed) {
+  const std::vector<int> choices[] = {{0}, {1}, {2}, {0, 1}, {1, 2}, {0, 1, 2}};
+  for (const std::vector<int>& closed : choices) {
+    expect_in_own_process([&] {
+      for (const int descriptor : closed) close(descriptor);
+      KernelServer server;
+      server.echo({});
+      const auto is_closed = [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; };
+      const std::filesystem::path worker =
+          "/proc/" + std::to_string(server.worker_pid(KernelType::echo).value());
+      const bool worker_prints_elsewhere =
+          closed.back() != STDERR_FILENO || read_symlink(worker / "fd/1") == "/dev/null";
+      return std::ranges::all_of(closed, is_closed) && worker_prints_elsewhere &&
+             server.echo(bytes("whole")) == bytes("whole");
+    });
+  }
 }
 
 // This process keeps the worker's input open, so only the worker's watch on its parent can end it.

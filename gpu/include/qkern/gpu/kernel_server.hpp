@@ -40,6 +40,7 @@ class KernelServer {
  public:
   // Each worker starts on its first call.
   explicit KernelServer(const ServerOptions& options = {});
+  // The server moved from has no workers, and refuses calls until another is assigned to it.
   KernelServer(KernelServer&&) noexcept;
   KernelServer& operator=(KernelServer&&) noexcept;
   ~KernelServer();
@@ -75,6 +76,8 @@ class KernelServer {
 
  private:
   class Workers;
+  Workers& workers();
+
   std::unique_ptr<Workers> workers_;
 };
 

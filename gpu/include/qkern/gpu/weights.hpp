@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include <qkern/gpu/arena.hpp>
 #include <qkern/gpu/memory.hpp>
@@ -21,6 +22,18 @@ class DeviceWeights {
   // Given an arena, the weights live there, or std::bad_alloc is thrown if they do not fit.
   explicit DeviceWeights(const HostWeights& weights, WeightArena* arena = nullptr);
 
+  // The weights moved from are left with no rows and no columns.
+  DeviceWeights(DeviceWeights&& other) noexcept { *this = std::move(other); }
+  DeviceWeights& operator=(DeviceWeights&& other) noexcept {
+    rows_ = std::exchange(other.rows_, 0);
+    cols_ = std::exchange(other.cols_, 0);
+    owned_ = std::exchange(other.owned_, {});
+    values_ = std::exchange(other.values_, {});
+    scales_ = std::exchange(other.scales_, {});
+    largest_scale_ = std::exchange(other.largest_scale_, 0.0F);
+    return *this;
+  }
+
   // Device memory for weights of this shape, with scales and padding.
   static std::size_t bytes_needed(std::size_t rows, std::size_t cols);
 
@@ -36,8 +49,8 @@ class DeviceWeights {
   float largest_scale() const { return largest_scale_; }
 
  private:
-  std::size_t rows_;
-  std::size_t cols_;
+  std::size_t rows_ = 0;
+  std::size_t cols_ = 0;
   DeviceBuffer<std::byte> owned_;  // empty when an arena holds the weights
   DeviceSpan<const std::byte> values_;
   DeviceSpan<const std::byte> scales_;
