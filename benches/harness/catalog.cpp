@@ -1,7 +1,6 @@
 #include "harness/catalog.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iostream>
 #include <utility>
 
@@ -10,27 +9,6 @@ namespace qkern::bench {
 std::string reported_name(const Row& row) {
   if (row.clock == Clock::cpu) return row.name;
   return row.name + (row.clock == Clock::wall ? "/real_time" : "/manual_time");
-}
-
-Filter::Filter(const std::string& text) : text_(text), negated_(text.starts_with('-')) {
-  const std::string pattern = text == "all" ? "." : text.substr(negated_ ? 1 : 0);
-  if (const int error = regcomp(&expression_, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
-    std::array<char, 128> cause{};
-    regerror(error, &expression_, cause.data(), cause.size());
-    throw UsageError("the filter '" + text +
-                     "' is not a valid regular expression: " + cause.data());
-  }
-}
-
-bool Filter::selects(const std::string& name, const std::string& suffixed) const {
-  const auto matches = [this](const std::string& text) {
-    return regexec(&expression_, text.c_str(), 0, nullptr, 0) == 0;
-  };
-  return (matches(name) || (suffixed != name && matches(suffixed))) != negated_;
-}
-
-bool Filter::mentions(const std::string& word) const {
-  return !negated_ && text_.find(word) != std::string::npos;
 }
 
 Catalog::Catalog(const std::string& filter) : filter_(filter) {
@@ -52,7 +30,7 @@ void Catalog::unavailable(const std::string& what, const std::string& reason,
   context_["unavailable/" + what] = reason;
   const bool asked_for =
       row_names.empty()
-          ? selects(what + '/') || filter_.mentions(what.substr(0, what.find('/')))
+          ? selects(what + '/') || filter_.mentions(what.substr(what.rfind('/') + 1))
           : std::ranges::any_of(row_names, [this](const auto& name) { return selects(name); });
   if (asked_for) std::cerr << what << " is unavailable: " << reason << '\n';
 }

@@ -1,36 +1,17 @@
 // Collects the rows that a filter selects, and what the groups say about themselves.
 #pragma once
 
-#include <regex.h>
-
 #include <map>
 #include <string>
 #include <vector>
 
+#include "harness/filter.hpp"
 #include "harness/group.hpp"
 
 namespace qkern::bench {
 
 /// The row's name with the suffix that Google Benchmark gives its clock.
 std::string reported_name(const Row& row);
-
-/// Google Benchmark's filter: an extended regular expression, "all", or "-" and what to leave out.
-class Filter {
- public:
-  explicit Filter(const std::string& text);
-  ~Filter() { regfree(&expression_); }
-  Filter(const Filter&) = delete;
-  Filter& operator=(const Filter&) = delete;
-
-  /// A row may be named with or without its suffix.
-  [[nodiscard]] bool selects(const std::string& name, const std::string& suffixed) const;
-  [[nodiscard]] bool mentions(const std::string& word) const;
-
- private:
-  std::string text_;
-  bool negated_;
-  regex_t expression_{};
-};
 
 class Catalog final : public Registry {
  public:

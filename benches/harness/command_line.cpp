@@ -1,6 +1,7 @@
 #include "harness/command_line.hpp"
 
 #include <benchmark/benchmark.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -9,20 +10,25 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "harness/classic_locale.hpp"
 #include "harness/group.hpp"
 #include "harness/repetition.hpp"
 
 namespace qkern::bench {
 namespace {
 
+// Has no decimal point, since Google Benchmark reads it later, in the suite's own locale.
+std::string spell_seconds(double seconds) {
+  return fmt::format("{:.0f}e-9{}", seconds * 1e9, kMinTimeHasSuffix ? "s" : "");
+}
+
 // Accepts "0.5" and "0.5s" on every release, and "100x" on those that can count iterations.
 std::string spell_min_time(const std::string& text) {
   char* end = nullptr;
   const double value = std::strtod(text.c_str(), &end);
-  const std::string number(text.c_str(), static_cast<const char*>(end));
   const std::string suffix(end);
-  const bool valid = !number.empty() && std::isfinite(value) && value >= 0;
-  if (valid && (suffix.empty() || suffix == "s")) return kMinTimeHasSuffix ? number + 's' : number;
+  const bool valid = end != text.c_str() && std::isfinite(value) && value >= 0;
+  if (valid && (suffix.empty() || suffix == "s")) return spell_seconds(value);
   if (valid && suffix == "x" && value >= 1) {
     if (kMinTimeHasSuffix) return text;
     throw UsageError("--benchmark_min_time=" + text +
@@ -129,6 +135,7 @@ std::vector<std::string> reversed_arguments(int argc, char** argv) {
 }  // namespace
 
 CommandLine parse_command_line(int argc, char** argv) {
+  const ClassicLocale locale;
   CommandLine line;
   line.program = argv[0];
   line.format = "console";
@@ -163,6 +170,7 @@ CommandLine parse_command_line(int argc, char** argv) {
 }
 
 void configure_google_benchmark(const CommandLine& command_line, const std::optional<Pace>& pace) {
+  const ClassicLocale locale;
   // The later of two flags wins, and these overrule the environment.
   std::vector<std::string> flags{"--benchmark_out=", "--benchmark_report_aggregates_only=false",
                                  "--benchmark_display_aggregates_only=false",
@@ -171,7 +179,7 @@ void configure_google_benchmark(const CommandLine& command_line, const std::opti
   flags.push_back("--benchmark_repetitions=" + std::to_string(command_line.repetitions.value_or(
                                                    pace.value_or(Pace{}).repetitions)));
   if (pace) {
-    flags.push_back("--benchmark_min_time=" + spell_min_time(std::to_string(pace->seconds)));
+    flags.push_back("--benchmark_min_time=" + spell_seconds(pace->seconds));
     if (pace->interleaved) flags.emplace_back("--benchmark_enable_random_interleaving=true");
   }
   flags.insert(flags.end(), command_line.passed_on.begin(), command_line.passed_on.end());

@@ -25,7 +25,7 @@ const std::vector<Group>& registered_groups() {
 
 const Result* find_result(std::span<const Result> results, std::string_view name) {
   const auto found = std::ranges::find(results, name, &Result::name);
-  return found != results.end() && found->failure.empty() ? &*found : nullptr;
+  return found != results.end() && !found->samples_ns.empty() ? &*found : nullptr;
 }
 
 }  // namespace qkern::bench

@@ -41,7 +41,8 @@ class Registry {
   virtual void add_context(const std::string& key, const std::string& value) = 0;
 
   /// Records in the context why `what` ("gpu", "versus/ggml") has no rows. The reason also goes to
-  /// stderr when the filter asks for one of `row_names` or, without any, names the group.
+  /// stderr when the filter asks for one of `row_names` or, without any, selects `what`/ or
+  /// names its last part.
   virtual void unavailable(const std::string& what, const std::string& reason,
                            const std::vector<std::string>& row_names = {}) = 0;
 
@@ -53,7 +54,7 @@ class Registry {
 struct Result {
   std::string name{};                ///< As in Row::name, without Google Benchmark's suffix.
   std::string failure{};             ///< Empty unless the row failed.
-  std::vector<double> samples_ns{};  ///< Time an iteration, by the row's clock, a repetition each.
+  std::vector<double> samples_ns{};  ///< Time an iteration, for each repetition that was timed.
   double median_ns = 0;
   Counters counters{};  ///< Medians: items_per_second, error, roofline, the workload's own, ...
   std::string label{};

@@ -8,6 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "harness/cgroup.hpp"
+
 namespace qkern::bench {
 namespace {
 
@@ -63,11 +65,7 @@ std::size_t available_memory() {
   if (const auto kibibytes = field_of("/proc/meminfo", "MemAvailable")) {
     bytes = std::stoull(*kibibytes) << 10;
   }
-  for (const char* file :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::size_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  return std::min(bytes, cgroup_memory_limit().value_or(bytes));
 }
 
 const CacheSizes& cache_sizes() {

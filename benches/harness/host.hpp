@@ -8,7 +8,7 @@ namespace qkern::bench {
 
 std::string cpu_model();
 
-/// Bytes that this process can still take, within a container's limit too.
+/// Bytes that this process can still take, within its control group's limit too.
 std::size_t available_memory();
 
 /// Data cache sizes in bytes. `last` equals `l2` on a CPU with two levels.

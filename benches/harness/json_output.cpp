@@ -1,8 +1,6 @@
 #include "harness/json_output.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -21,10 +19,10 @@ std::string one_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-void write_event(std::ostream& file, const char* event, const Json& fields) {
+void write_event(OutputStream& file, const char* event, const Json& fields) {
   Json line{{"schema", "qkern-samples"}, {"version", kSamplesVersion}, {"event", event}};
   line.update(fields);
-  file << one_line(line) + '\n' << std::flush;
+  file.write(one_line(line) + '\n');
 }
 
 Json sample_of(const Run& run) {
@@ -50,6 +48,16 @@ Json summary_of(const std::string& name, const std::vector<double>& times) {
           {"max_ns", quantile(times, 1)}};
 }
 
+OutputStream open_after_keeping_a_copy(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (!descriptor_behind(path) && fs::is_regular_file(path, error) && !fs::is_empty(path, error) &&
+      !fs::copy_file(path, path + ".previous", fs::copy_options::overwrite_existing, error)) {
+    throw UsageError("cannot keep the earlier '" + path + "' as a copy: " + error.message());
+  }
+  return OutputStream(path);
+}
+
 }  // namespace
 
 std::string printable(const std::string& text) {
@@ -59,24 +67,11 @@ std::string printable(const std::string& text) {
   return valid;
 }
 
-SampleLog::SampleLog(const std::string& path) : path_(path) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (fs::is_regular_file(path, error) && !fs::is_empty(path, error) &&
-      !fs::copy_file(path, path + ".previous", fs::copy_options::overwrite_existing, error)) {
-    throw UsageError("cannot keep the earlier '" + path + "' as a copy: " + error.message());
-  }
-  file_.open(path);
-  require_written();
-}
-
-void SampleLog::require_written() const {
-  if (!file_) throw UsageError("cannot write '" + path_ + "': " + std::strerror(errno));
-}
+SampleLog::SampleLog(const std::string& path) : file_(open_after_keeping_a_copy(path)) {}
 
 void SampleLog::run_start(const std::map<std::string, std::string>& context) {
   write_event(file_, "run_start", {{"context", context}});
-  require_written();
+  file_.require_written();
 }
 
 void SampleLog::valid(const std::string& name, std::optional<double> error) {
@@ -111,7 +106,7 @@ void SampleLog::floor(const std::string& name, double floor_ns, bool passed) {
 
 void SampleLog::run_end(std::size_t rows, std::size_t failed) {
   write_event(file_, "run_end", {{"rows", rows}, {"failed", failed}});
-  require_written();
+  file_.require_written();
 }
 
 }  // namespace qkern::bench

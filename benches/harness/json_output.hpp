@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <fstream>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "harness/descriptors.hpp"
 #include "harness/repetition.hpp"
 
 namespace qkern::bench {
@@ -32,10 +32,7 @@ class SampleLog {
   void run_end(std::size_t rows, std::size_t failed);
 
  private:
-  void require_written() const;
-
-  std::string path_;
-  std::ofstream file_;
+  OutputStream file_;
 };
 
 }  // namespace qkern::bench

@@ -3,13 +3,17 @@
 #include <filesystem>
 #include <iostream>
 
+#include "harness/descriptors.hpp"
 #include "harness/program.hpp"
 
 int main(int argc, char** argv) {
+  qkern::bench::occupy_closed_standard_descriptors();
   try {
     const qkern::bench::CommandLine command_line = qkern::bench::parse_command_line(argc, argv);
-    return command_line.command ? command_line.command()
-                                : qkern::bench::run_benchmarks(command_line);
+    const int status =
+        command_line.command ? command_line.command() : qkern::bench::run_benchmarks(command_line);
+    qkern::bench::require_standard_output_written();
+    return status;
   } catch (const std::exception& error) {
     std::cerr << std::filesystem::path(argv[0]).filename().string() << ": " << error.what() << '\n';
     return 2;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <sstream>
 
 #include "harness/catalog.hpp"
+#include "harness/descriptors.hpp"
 #include "harness/host.hpp"
 #include "harness/recorder.hpp"
 #include "harness/resident.hpp"
@@ -67,9 +69,11 @@ void require_writable_outputs(const CommandLine& command_line) {
   namespace fs = std::filesystem;
   if (!command_line.results_dir.empty()) require_writable_folder(command_line.results_dir);
   if (command_line.out.empty()) return;
+  if (descriptor_behind(command_line.out)) return OutputStream(command_line.out).require_written();
   require_replaceable(command_line.out);
-  if (!command_line.samples.empty() && fs::absolute(command_line.samples).lexically_normal() ==
-                                           fs::absolute(command_line.out).lexically_normal()) {
+  if (!command_line.samples.empty() && !descriptor_behind(command_line.samples) &&
+      fs::weakly_canonical(fs::absolute(command_line.samples)) ==
+          fs::weakly_canonical(fs::absolute(command_line.out))) {
     throw UsageError("--samples and --benchmark_out both name '" + command_line.out + "'");
   }
 }
@@ -114,6 +118,27 @@ std::string file_stem(const Context& context) {
   return stem;
 }
 
+void save_report(const std::filesystem::path& asked, const std::string& report, bool failed) {
+  if (descriptor_behind(asked)) {
+    OutputStream stream(asked);
+    stream.write(report);
+    return stream.require_written();
+  }
+  const std::filesystem::path path = failed ? path_for_failed_run(asked) : asked;
+  replace_file(path, report);
+  if (path != asked) std::cerr << "kept " << asked << "; the failed run is " << path << '\n';
+}
+
+// Google Benchmark used to lend out its console reporter, and now gives it away.
+template <class Pointer>
+std::shared_ptr<benchmark::BenchmarkReporter> share_reporter(Pointer reporter) {
+  if constexpr (std::is_pointer_v<Pointer>) {
+    return {reporter, [](Pointer /*lent*/) {}};
+  } else {
+    return reporter;
+  }
+}
+
 // The screen and the files that a run ends up in.
 class Reports {
  public:
@@ -123,14 +148,15 @@ class Reports {
       screen_.emplace(command_line.format, command_line.show_samples);
     } else if (has_groups()) {
       table_.emplace(std::cout, catalog.rows()).print_heading(context);
+    } else {
+      display_ = share_reporter(benchmark::CreateDefaultDisplayReporter());
     }
     if (!command_line.out.empty()) out_.emplace(command_line.out_format, command_line.save_samples);
     if (!command_line.results_dir.empty()) kept_.emplace("json", command_line.save_samples);
   }
 
   Recorder::Listeners listeners() {
-    Recorder::Listeners listeners{.table = table_ ? &*table_ : nullptr};
-    if (!table_ && !screen_) listeners.display = benchmark::CreateDefaultDisplayReporter();
+    Recorder::Listeners listeners{.table = table_ ? &*table_ : nullptr, .display = display_.get()};
     for (std::optional<Transcript>* transcript : {&screen_, &out_, &kept_}) {
       if (*transcript) listeners.transcripts.push_back(&**transcript);
     }
@@ -146,19 +172,14 @@ class Reports {
       const auto path = save_under_new_name(command_line_.results_dir, stem_, kept_->finish());
       remarks() << "\nSaved " << path.string() << '\n';
     }
-    if (out_) {
-      const std::filesystem::path asked = command_line_.out;
-      const std::filesystem::path path = failed ? path_for_failed_run(asked) : asked;
-      replace_file(path, out_->finish());
-      if (path != asked) std::cerr << "kept " << asked << "; the failed run is " << path << '\n';
-    }
-    if (!std::cout.flush()) throw UsageError("cannot write to standard output");
+    if (out_) save_report(command_line_.out, out_->finish(), failed);
   }
 
  private:
   const CommandLine& command_line_;
   std::string stem_;
   std::optional<RowTable> table_;
+  std::shared_ptr<benchmark::BenchmarkReporter> display_;
   std::optional<Transcript> screen_;
   std::optional<Transcript> out_;
   std::optional<Transcript> kept_;
@@ -190,8 +211,11 @@ int measure(Catalog& catalog, const std::string& plain_filter, const CommandLine
     std::cerr << printable(result.name + " failed: " + result.failure) << '\n';
   }
   print_summaries(recorder.results(), reports.remarks());
-  reports.finish(failed > 0);
+  const bool timed_nothing = std::ranges::all_of(
+      recorder.results(), [](const Result& result) { return result.samples_ns.empty(); });
+  reports.finish(failed > 0 || timed_nothing);
   if (log) log->run_end(recorder.results().size(), failed);
+  if (failed == 0 && timed_nothing) throw UsageError("nothing was timed: every row was skipped");
   return failed > 0 ? 1 : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "harness/classic_locale.hpp"
 #include "harness/reference_workload.hpp"
 #include "support/quantile.hpp"
 
@@ -48,9 +49,11 @@ Result result_of(const std::vector<Run>& repetitions) {
     if (const auto failure = failure_of(run)) {
       return {.name = result.name, .failure = failure->empty() ? "failed" : *failure};
     }
+    if (!was_timed(run)) continue;
     result.samples_ns.push_back(clock_ns(run));
     for (const auto& [key, counter] : run.counters) counters[key].push_back(counter.value);
   }
+  if (result.samples_ns.empty()) return result;
   result.median_ns = quantile(result.samples_ns, 0.5);
   for (const auto& [key, values] : counters) result.counters[key] = quantile(values, 0.5);
   return result;
@@ -60,15 +63,18 @@ Result result_of(const std::vector<Run>& repetitions) {
 
 Transcript::Transcript(const std::string& format, bool with_samples)
     : reporter_(make_reporter(format)), with_samples_(with_samples), csv_(format == "csv") {
+  text_.imbue(std::locale::classic());
   reporter_->SetOutputStream(&text_);
   if (!csv_) reporter_->SetErrorStream(&text_);
 }
 
 void Transcript::begin(const benchmark::BenchmarkReporter::Context& context) {
+  const ClassicLocale locale;
   reporter_->ReportContext(context);
 }
 
 void Transcript::add(const std::vector<Run>& runs) {
+  const ClassicLocale locale;
   if (!with_samples_ && is_covered_by_aggregates(runs)) return;
   if (csv_) {
     held_.insert(held_.end(), runs.begin(), runs.end());
@@ -78,6 +84,7 @@ void Transcript::add(const std::vector<Run>& runs) {
 }
 
 std::string Transcript::finish() {
+  const ClassicLocale locale;
   if (!held_.empty()) reporter_->ReportRuns(held_);
   reporter_->Finalize();
   return printable(text_.str());

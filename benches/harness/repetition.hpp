@@ -28,9 +28,10 @@ std::optional<std::string> failure_of(const R& run) {
   return std::nullopt;
 }
 
-/// False for a repetition that failed or that its benchmark chose to skip.
+/// False for a repetition that failed, that its benchmark chose to skip, or that never looped.
 template <class R>
 bool was_timed(const R& run) {
+  if (run.iterations == 0) return false;
   if constexpr (CanBeSkipped<R>) {
     return run.skipped == decltype(run.skipped)::NotSkipped;
   } else {

@@ -1,6 +1,6 @@
 #include "harness/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -88,14 +88,14 @@ void RowTable::print(const Result& result) {
     line.assign(name_width_, ' ');
   }
   std::string note;
-  if (result.failure.empty()) {
+  if (!result.samples_ns.empty()) {
     line += columns({time_text(result.median_ns), spread_text(result),
                      cell(result, "items_per_second", billions),
                      cell(result, "bytes_per_second", billions), cell(result, "roofline", percent),
                      cell(result, "error", error_text)});
     note = printable(note_text(result));
   } else {
-    line += "     ERROR";
+    line += result.failure.empty() ? "   skipped" : "     ERROR";
     note = printable(result.failure);
   }
   if (line.size() + 2 + note.size() <= kPageWidth && note.find('\n') == std::string::npos) {

@@ -2,6 +2,8 @@
 #include <csignal>
 
 #include "benches/program_fixture.hpp"
+#include "harness/cgroup.hpp"
+#include "harness/repetition.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -10,6 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
 constexpr const char* kRight = "--benchmark_filter=trial/right";
@@ -28,6 +31,13 @@ class Harness : public ProgramFixture {
     Json events;
     for (const std::string& line : lines_of(read(file))) events.push_back(Json::parse(line));
     return events;
+  }
+
+  /// Runs one right row by a shell, with `rest` as its other arguments and its redirections.
+  process::Result run_redirected(const std::string& rest) {
+    const std::string script = "exec \"$0\" --benchmark_min_time=0.0001 \"$1\" " + rest;
+    return process::run({{"sh", "-c", script, TRIAL_BENCH, kRight}, {}, path(".")},
+                        process::Seconds(600));
   }
 };
 
@@ -57,6 +67,119 @@ TEST_F(Harness, RefusesBadUsageAndLeavesTheOutputFileAlone) {
 
 TEST_F(Harness, ReportsAWriteThatFailsAfterTheRun) {
   expect_refusal(TRIAL_BENCH, {kRight, "--benchmark_out=/dev/full"}, "No space left");
+}
+
+TEST_F(Harness, ReportsAFullDiskWhateverWasPrinted) {
+  for (const std::string flag : {"", "--benchmark_list_tests", "--help"}) {
+    const auto result = run_redirected(flag + " >/dev/full");
+    EXPECT_EQ(result.code, 2) << flag;
+    EXPECT_THAT(result.err, HasSubstr("cannot write to standard output"));
+  }
+  EXPECT_THAT(run_redirected("--samples=/dev/full").err, HasSubstr("No space left"));
+}
+
+TEST_F(Harness, AnOpenDescriptorIsAddedToAndNeverReplaced) {
+  std::filesystem::create_symlink("/dev/fd/4", path("link"));
+  for (const std::string flag : {"--benchmark_out=", "--samples="}) {
+    for (const char* place : {"/dev/stdout >>log", "/dev/stderr 2>>log", "/dev/fd/4 4>>log",
+                              "link 4>>log", "log >>log"}) {
+      write("log", "earlier\n");
+      EXPECT_TRUE(run_redirected(flag + place).ok()) << flag << place;
+      EXPECT_THAT(read("log"), StartsWith("earlier\n")) << flag << place;
+      EXPECT_THAT(read("log"), HasSubstr("\"trial/right\"")) << flag << place;
+    }
+  }
+  run_redirected("--benchmark_filter=wrong --benchmark_out=/dev/stdout >>log");
+  EXPECT_THAT(read("log"), HasSubstr("\"trial/wrong\""));
+  EXPECT_THAT(files_in("."), UnorderedElementsAre("log", "link"));
+}
+
+TEST_F(Harness, SamplesAndTheTableShareAFileLineByLine) {
+  EXPECT_TRUE(run_redirected("--samples=/dev/stdout --benchmark_repetitions=3 >log").ok());
+  const Strings lines = lines_of(read("log"));
+  EXPECT_EQ(std::ranges::count_if(lines, [](auto& line) { return Json::accept(line); }), 8);
+  EXPECT_THAT(lines, testing::Contains(StartsWith("trial/right ")));
+}
+
+TEST_F(Harness, NothingPrintedToAClosedDescriptorLandsInAFile) {
+  for (const std::string closed : {">&-", "<&- >&-", "2>&-", ">&- 2>&-"}) {
+    const auto result = run_redirected("--benchmark_filter='right|wrong' --samples=log " + closed);
+    EXPECT_EQ(result.code, closed == "2>&-" ? 1 : 2) << closed;
+    EXPECT_EQ(events_in("log").back()["event"], "run_end") << closed;
+  }
+  EXPECT_THAT(run_redirected("--benchmark_out=/dev/stdout >&-").err,
+              HasSubstr("'/dev/stdout': Bad file descriptor"));
+}
+
+TEST_F(Harness, ARunThatTimedNothingFailsAndKeepsTheEarlierFile) {
+  if (!CanBeSkipped<bench::Run>) GTEST_SKIP() << "this Google Benchmark cannot skip a row";
+  write("out.json", "earlier");
+  const Strings quirk{"PLAIN_SUITE_QUIRK=skip"};
+  const auto result =
+      run(PLAIN_SUITE, {"--benchmark_filter=skips", "--benchmark_out=out.json"}, quirk);
+  EXPECT_EQ(result.code, 2);
+  EXPECT_THAT(result.err, HasSubstr("nothing was timed"));
+  EXPECT_EQ(read("out.json"), "earlier");
+  EXPECT_TRUE(run(PLAIN_SUITE, {"--benchmark_filter=skips|awkward"}, quirk).ok());
+}
+
+TEST_F(Harness, ASuitesLocaleStaysWithItsBenchmarks) {
+  const auto result = run(PLAIN_SUITE,
+                          {"--benchmark_filter=number", "--benchmark_format=json", "--samples=log",
+                           "--benchmark_out=out.csv", "--benchmark_out_format=csv"},
+                          {"PLAIN_SUITE_QUIRK=locale"});
+  const Json row = Json::parse(result.out)["benchmarks"][0];
+  EXPECT_EQ(row["iterations"], 5000);
+  EXPECT_EQ(row["half"], 0.5);
+  EXPECT_THAT(result.out.substr(result.out.find("number/second")), HasSubstr("\"1.234,5\""));
+  EXPECT_EQ(events_in("log")[1]["iterations"], 5000);
+  EXPECT_THAT(read("out.csv"), testing::AllOf(HasSubstr("\",5000,"), HasSubstr(",0.5,")));
+}
+
+TEST_F(Harness, AFilterWorksUpToItsLimitsAndIsRefusedPastThem) {
+  const auto nested = [](std::size_t depth) {
+    return "--benchmark_filter=" + std::string(depth, '(') + "awkward" + std::string(depth, ')');
+  };
+  const auto of_length = [](std::size_t length) {
+    return "--benchmark_filter=awkward|" + std::string(length - 8, 'x');
+  };
+  EXPECT_TRUE(run(PLAIN_SUITE, {nested(100)}).ok());
+  EXPECT_TRUE(run(PLAIN_SUITE, {of_length(16'384)}).ok());
+  EXPECT_TRUE(run(PLAIN_SUITE, {"--benchmark_filter=(aw[^]{(]+){1,20}|awk|[{]99999[}]"}).ok());
+  for (const std::size_t depth : {101U, 20'000U}) {
+    expect_refusal(PLAIN_SUITE, {nested(depth)}, "over 100 parentheses");
+  }
+  for (const std::string& filter : Strings{of_length(16'385), "--benchmark_filter=(a{200}){1,200}",
+                                           "--benchmark_filter=a{200}{200,}"}) {
+    expect_refusal(PLAIN_SUITE, {filter}, "over 16384 characters");
+  }
+  for (const char* filter : {"--benchmark_filter=a{1,3000}", "--benchmark_filter=a++++++++++++"}) {
+    expect_refusal(PLAIN_SUITE, {filter}, "over 2048 operators");
+  }
+}
+
+TEST_F(Harness, TheMemoryLimitIsTheTightestOnTheOwnControlGroupOrAbove) {
+  const auto limit = [&](const std::string& folder, const char* file, const char* text) {
+    std::filesystem::create_directories(path(folder));
+    write(folder + '/' + file, text);
+  };
+  limit("v2/user", "memory.max", "3000\n");
+  limit("v2/user/job", "memory.max", "max\n");
+  limit("v2/other", "memory.max", "1000\n");
+  limit("v1", "memory.limit_in_bytes", "9223372036854771712\n");
+  limit("v1/job", "memory.limit_in_bytes", "2000\n");
+  write("mountinfo", "30 1 0:26 / " + path("v2").string() + " rw shared:4 - cgroup2 none rw\n" +
+                         "31 1 0:27 /container " + path("v1").string() +
+                         " rw - cgroup cgroup rw,memory\n");
+  const std::pair<const char*, std::optional<std::size_t>> cases[] = {
+      {"0::/user/job\n", 3000},
+      {"5:cpu:/other\n4:blkio,memory:/container/job\n0::/\n", 2000},
+      {"4:memory:/elsewhere/job\n0::/\n", std::nullopt},
+      {"", std::nullopt}};
+  for (const auto& [groups, expected] : cases) {
+    write("cgroup", groups);
+    EXPECT_EQ(cgroup_memory_limit(path(".")), expected) << groups;
+  }
 }
 
 TEST_F(Harness, AWrongKernelGetsNoTimeAndTheOtherRowsGoOn) {
@@ -115,7 +238,10 @@ TEST_F(Harness, AContestEndsBeforeTheNextBegins) {
 
 TEST_F(Harness, AnUnavailableRowIsExplainedWhenAskedFor) {
   expect_refusal(TRIAL_BENCH, {"--benchmark_filter=device/copy"}, "unavailable: there is none");
-  EXPECT_THAT(run(TRIAL_BENCH, {kRight}).err, Not(HasSubstr("unavailable")));
+  expect_refusal(TRIAL_BENCH, {"--benchmark_filter=trial/.*/peer_hot"}, "it was not built");
+  for (const char* other : {kRight, "--benchmark_filter=trial/peers"}) {
+    EXPECT_THAT(run(TRIAL_BENCH, {other}).err, Not(HasSubstr("unavailable")));
+  }
   EXPECT_EQ(report_of(TRIAL_BENCH, {kRight})["context"]["unavailable/trial/device"],
             "there is none");
 }

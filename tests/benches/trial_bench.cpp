@@ -64,6 +64,7 @@ void add_rows(Registry& registry) {
   registry.add(killed_by("trial/interrupted", SIGINT));
   registry.add(killed_by("trial/killed", SIGKILL));
   registry.unavailable("trial/device", "there is none", {"trial/device/copy"});
+  registry.unavailable("trial/peer", "it was not built");
   registry.add_context("commit", "abc1234");
 }
 
