@@ -5,6 +5,7 @@
 #include <limits>
 #include <ostream>
 
+#include "harness/group.hpp"
 #include "harness/host.hpp"
 #include "harness/roofline.hpp"
 #include "scan/recurrence.hpp"
