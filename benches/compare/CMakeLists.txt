@@ -7,6 +7,7 @@ qkern_own_target(qkern_compare)
 target_link_libraries(qkern_compare
   PUBLIC qkern_runs fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json)
+add_subdirectory(html)
 
 add_executable(qkern-compare main.cpp)
 qkern_own_target(qkern-compare)

@@ -24,6 +24,15 @@ std::string time_of(const std::optional<Row>& row) {
   return row && row->measured() ? format_time(row->time_ns) : "-";
 }
 
+std::optional<double> nanoseconds_of(const std::optional<Row>& row) {
+  return row && row->measured() ? std::optional(row->time_ns) : std::nullopt;
+}
+
+constexpr const char* kWhyPairsDiffer =
+    "{} comes from pairs of readings taken back to back, so the machine's drift cancels. Each time "
+    "is a median of its own, which keeps the drift: the two times may give another ratio, and "
+    "the paired one is the better.";
+
 std::string format_interval(const Ratio& ratio) {
   if (!std::isfinite(ratio.high)) return "unknown";
   return format_change(ratio.low) + " to " + format_change(ratio.high);
@@ -67,7 +76,14 @@ std::vector<std::string> summary_lines(const Comparison& comparison) {
   if (summary.errors_grown > 0) {
     lines.push_back(fmt::format("Rows whose numerical error grew: {}.", summary.errors_grown));
   }
+  if (comparison.method.find("alternating") != std::string::npos) {
+    lines.push_back(fmt::format(kWhyPairsDiffer, "A change"));
+  }
   return lines;
+}
+
+std::string format_rate(double per_second, const std::string& unit) {
+  return format_scaled(per_second, {"", "k", "M", "G", "T"}) + unit + "/s";
 }
 
 struct Throughput {
@@ -80,10 +96,9 @@ Throughput throughput_of(const Row& row) {
   const std::string group = row.name.substr(0, row.name.find('/'));
   const bool grouped = group != row.name;
   const auto in = [&](double rate, const std::string& unit) {
-    return Throughput{rate, format_scaled(rate, {"", "k", "M", "G", "T"}) + unit + "/s",
-                      grouped ? unit + group : unit};
+    return Throughput{rate, format_rate(rate, unit), grouped ? unit + group : unit};
   };
-  if (row.items_per_second) return in(*row.items_per_second, "item");
+  if (row.items_per_second) return in(*row.items_per_second, "op");
   if (row.bytes_per_second) return in(*row.bytes_per_second, "B");
   return in(1e9 / row.time_ns, "call");
 }
@@ -98,7 +113,105 @@ Tone tone_of(const Row& row) {
   return row.measured() ? Tone::plain : row.state == Row::State::failed ? Tone::bad : Tone::muted;
 }
 
+// A figure of a run's row, if the row has it.
+struct Cell {
+  std::optional<double> value{};
+  std::string text = "-";
+};
+
+Cell formatted(std::optional<double> value, const char* pattern, double factor = 1) {
+  return value ? Cell{value, fmt::format(fmt::runtime(pattern), factor * *value)} : Cell{};
+}
+
+Cell interval_cell(const Row& row) {
+  const std::optional<double> low = counter_of(row, "ratio_low");
+  const std::optional<double> high = counter_of(row, "ratio_high");
+  if (low && high) return {low, fmt::format("{:.2f} to {:.2f}", *low, *high)};
+  return counter_of(row, "ratio") ? Cell{{}, "unknown"} : Cell{};
+}
+
+Cell bandwidth_cell(const Row& row) {
+  // Without operations, the bytes are the throughput.
+  if (!row.bytes_per_second || !row.items_per_second) return {};
+  return {row.bytes_per_second, format_rate(*row.bytes_per_second, "B")};
+}
+
+struct RunColumn {
+  const char* title;
+  Cell (*cell)(const Row&);
+  bool always = false;  // even if no row has the figure
+};
+
+constexpr std::array<RunColumn, 9> kRunColumns{{
+    {"Time",
+     [](const Row& row) {
+       return Cell{row.time_ns, format_time(row.time_ns)};
+     },
+     true},
+    {"Spread",
+     [](const Row& row) {
+       return row.samples > 1 ? formatted(row.spread, "{:.1f}%", 100) : Cell{};
+     },
+     true},
+    {"Samples",
+     [](const Row& row) { return formatted(static_cast<double>(row.samples), "{:.0f}"); }, true},
+    {"Error",
+     [](const Row& row) { return formatted(row.error, row.error == 0.0 ? "exact" : "{:.1e}"); },
+     true},
+    {"Ratio", [](const Row& row) { return formatted(counter_of(row, "ratio"), "{:.2f}x"); }},
+    {"Interval", interval_cell},
+    {"Roofline",
+     [](const Row& row) { return formatted(counter_of(row, "roofline"), "{:.0f}%", 100); }},
+    {"Bandwidth", bandwidth_cell},
+    {"Throughput",
+     [](const Row& row) {
+       const Throughput throughput = throughput_of(row);
+       return Cell{throughput.per_second, throughput.text};
+     },
+     true},
+}};
+
+// The figures of a whole model, which too few rows have to be worth columns.
+std::string describe_model(const Row& row) {
+  std::vector<std::string> facts;
+  const auto add = [&](const char* counter, const char* pattern, double factor = 1) {
+    const Cell cell = formatted(counter_of(row, counter), pattern, factor);
+    if (cell.value) facts.push_back(cell.text);
+  };
+  add("tokens_per_second", "{:.1f} tokens/s");
+  add("qkern_share", "{:.0f}% of the time in qkern", 100);
+  add("perplexity", "perplexity {:.4g}");
+  add("kl_divergence", "KL divergence {:.2g}");
+  add("top1_agreement", "top-1 agreement {:.1f}%", 100);
+  return fmt::format("{}", fmt::join(facts, ", "));
+}
+
+std::vector<std::string> describe_context(const Run& run) {
+  const Context& context = run.context;
+  std::vector<std::string> machine;
+  for (const char* key : {"model", "cpu_model", "isa", "compiler", "threads", "commit", "date"}) {
+    const std::string value = value_of(context, key);
+    if (!value.empty()) machine.push_back(fmt::format("{}: {}", key, value));
+  }
+  std::vector<std::string> peers;
+  const bool raced =
+      std::ranges::any_of(run.rows, [](const Row& row) { return row.name.starts_with("versus/"); });
+  for (const auto& [key, value] : context) {
+    if (raced && key.starts_with("versus/")) peers.push_back(fmt::format("{}: {}", key, value));
+  }
+  std::vector<std::string> notes;
+  for (const auto& facts : {machine, peers}) {
+    if (!facts.empty()) notes.push_back(fmt::format("{}", fmt::join(facts, "; ")));
+  }
+  return notes;
+}
+
 }  // namespace
+
+std::optional<double> counter_of(const Row& row, const std::string& name) {
+  const auto found = row.counters.find(name);
+  return found == row.counters.end() ? std::nullopt : std::optional(found->second);
+}
 
 std::string format_time(double nanoseconds) {
   return format_scaled(nanoseconds, {"ns", "us", "ms", "s"});
@@ -131,27 +244,35 @@ Report make_report(const Comparison& comparison) {
           row.ratio ? format_interval(*row.ratio) : "-", std::string(name_of(row.verdict))},
          row.error_grew && row.verdict != Verdict::slower ? Tone::doubtful : tone_of(row.verdict),
          row.ratio ? Plot(*row.ratio) : Plot(),
-         row.note});
+         row.note,
+         {{},
+          nanoseconds_of(row.old_row),
+          nanoseconds_of(row.new_row),
+          row.ratio ? std::optional(row.ratio->value) : std::nullopt,
+          row.ratio ? std::optional(row.ratio->low) : std::nullopt},
+         std::string(name_of(row.verdict))});
   }
   return report;
 }
 
 Report make_report(const Run& run) {
-  Report report{.title = run.source,
-                .columns = {{"Benchmark"},
-                            {"Time", true},
-                            {"Spread", true},
-                            {"Samples", true},
-                            {"Error", true},
-                            {"Throughput", true}},
-                .plot_legend = "Throughput, relative to the highest in the same group and unit."};
-  if (!run.finished) report.notes.push_back(unfinished_note(run));
-  std::vector<std::string> facts;
-  for (const char* key : {"cpu_model", "isa", "compiler", "threads", "commit", "date"}) {
-    const std::string value = value_of(run.context, key);
-    if (!value.empty()) facts.push_back(fmt::format("{}: {}", key, value));
+  Report report{
+      .title = run.source,
+      .notes = describe_context(run),
+      .columns = {{"Benchmark"}},
+      .plot_legend = "Bars show throughput, relative to the highest in the same group and unit.",
+      .run = run};
+  if (!run.finished) report.notes.insert(report.notes.begin(), unfinished_note(run));
+
+  std::vector<RunColumn> columns;
+  for (const RunColumn& column : kRunColumns) {
+    const auto has_figure = [&](const Row& row) {
+      return row.measured() && column.cell(row).value;
+    };
+    if (!column.always && std::ranges::none_of(run.rows, has_figure)) continue;
+    columns.push_back(column);
+    report.columns.push_back({column.title, true});
   }
-  if (!facts.empty()) report.notes.push_back(fmt::format("{}", fmt::join(facts, "; ")));
 
   std::map<std::string, double> highest;
   std::map<Row::State, std::size_t> counts;
@@ -162,21 +283,29 @@ Report make_report(const Run& run) {
     highest[throughput.scale] = std::max(highest[throughput.scale], throughput.per_second);
   }
   for (const Row& row : run.rows) {
-    if (!row.measured()) {
-      report.lines.push_back(
-          {{row.name, "-", "-", "-", "-", "-"}, tone_of(row), {}, describe_state(row)});
-      continue;
+    Report::Line line{.cells = {row.name},
+                      .tone = tone_of(row),
+                      .note = row.measured() ? describe_model(row) : describe_state(row),
+                      .values = {std::nullopt}};
+    for (const RunColumn& column : columns) {
+      const Cell cell = row.measured() ? column.cell(row) : Cell{};
+      line.cells.push_back(cell.text);
+      line.values.push_back(cell.value);
     }
-    const Throughput throughput = throughput_of(row);
-    report.lines.push_back({{row.name, format_time(row.time_ns),
-                             row.samples > 1 ? fmt::format("{:.1f}%", 100 * row.spread) : "-",
-                             std::to_string(row.samples),
-                             row.error ? fmt::format("{:.2g}", *row.error) : "-", throughput.text},
-                            Tone::plain,
-                            Bar{throughput.per_second / highest[throughput.scale]}});
+    if (row.measured()) {
+      const Throughput throughput = throughput_of(row);
+      line.plot = Bar{throughput.per_second / highest[throughput.scale]};
+    }
+    report.lines.push_back(line);
   }
   report.summary = {fmt::format("{} measured, {} failed, {} skipped.", counts[Row::State::measured],
                                 counts[Row::State::failed], counts[Row::State::skipped])};
+  if (std::ranges::any_of(run.rows,
+                          [](const Row& row) { return row.counters.contains("ratio"); })) {
+    report.summary.emplace_back(
+        "Ratio is the row's time over qkern's, with its 95% interval: above 1, qkern is faster.");
+    report.summary.push_back(fmt::format(kWhyPairsDiffer, "It"));
+  }
   return report;
 }
 
@@ -203,6 +332,9 @@ Report make_report(const History& history) {
                             last ? tone_of(*last) : Tone::muted,
                             trend,
                             last ? describe_state(*last) : "not in the last commit"});
+    if (times.empty()) continue;
+    report.lines.back().values = {{}, times.front(), times.back()};
+    if (times.size() > 1) report.lines.back().values.emplace_back(times.back() / times.front());
   }
   return report;
 }

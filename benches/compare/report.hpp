@@ -32,6 +32,8 @@ struct Report {
     Tone tone = Tone::plain;
     Plot plot{};
     std::string note{};
+    std::vector<std::optional<double>> values{};  // what the cells round, for sorting
+    std::string group{};                          // empty: the name says it
   };
 
   std::string title;
@@ -42,6 +44,7 @@ struct Report {
   std::string plot_legend{};
   double threshold = 0;                // for Ratio plots
   std::vector<std::string> commits{};  // for Trend plots
+  Run run{};                           // for the charts of one run
 };
 
 Report make_report(const Comparison& comparison);
@@ -55,6 +58,8 @@ std::string render_html(const Report& report);
 std::string render_json(const Comparison& comparison);
 std::string render_json(const Run& run);
 std::string render_json(const History& history);
+
+std::optional<double> counter_of(const Row& row, const std::string& name);
 
 std::string format_time(double nanoseconds);
 std::string format_change(double ratio);

@@ -28,9 +28,9 @@ TEST(Reports, NamesStayTextInEveryKindOfReport) {
                 AllOf(HasSubstr(R"(gemm<int8>|x *y* & \x1b[31m\x0a)"), Not(HasSubstr("\x1b"))));
     EXPECT_THAT(render_markdown(report), AllOf(HasSubstr(R"(| gemm&lt;int8&gt;\|x \*y\* &amp; )"),
                                                Not(HasSubstr("<int8>"))));
-    EXPECT_THAT(render_html(report),
-                AllOf(HasSubstr("gemm&lt;int8&gt;|x *y* &amp; "), HasSubstr("<svg"),
-                      Not(HasSubstr("<int8>")), Not(HasSubstr("http"))));
+    EXPECT_THAT(render_html(report), AllOf(HasSubstr("gemm&lt;int8&gt;|x *y* &amp; "),
+                                           testing::ContainsRegex("<svg|class=.bar"),
+                                           Not(HasSubstr("<int8>")), Not(HasSubstr("http"))));
   }
 }
 
@@ -55,7 +55,7 @@ TEST(Reports, ARunShowsThroughput) {
       make_report(parse_run(file_of({entry("g/a", 5, R"(, "items_per_second": 2e9)"),
                                      entry("g/b", 5, R"(, "items_per_second": 5e8)")}),
                             ""));
-  EXPECT_EQ(report.lines[0].cells.back(), "2.00 Gitem/s");
+  EXPECT_EQ(report.lines[0].cells.back(), "2.00 Gop/s");
   EXPECT_EQ(std::get<Bar>(report.lines[1].plot).fraction, 0.25);
 }
 
