@@ -18,6 +18,7 @@ function(qkern_add_test name)
 endfunction()
 
 add_subdirectory(arena)
+add_subdirectory(native_cpu)
 add_subdirectory(kernels)
 add_subdirectory(gpu)
 add_subdirectory(packaging)
