@@ -175,8 +175,11 @@ Section error_section(const std::vector<Rated>& rows) {
 }
 
 Section time_section(const Run& run) {
-  constexpr std::string_view kPrefix = "time_share/";
-  Section section{"Where a model's time goes", "The parts of one pass through the model.", {}};
+  constexpr std::string_view kPrefix = "time_share_";
+  Section section{
+      "Where a model's time goes",
+      "One iteration of a row: by step for the whole model, and by format for its products alone.",
+      {}};
   for (const Row& row : run.rows) {
     Breakdown breakdown{row.name};
     for (const auto& [counter, share] : row.counters) {

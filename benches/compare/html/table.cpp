@@ -7,7 +7,7 @@
 
 #include "compare/html/parts.hpp"
 #include "compare/html/product_name.hpp"
-#include "support/statistics.hpp"
+#include "support/quantile.hpp"
 
 namespace qkern::compare::html {
 namespace {

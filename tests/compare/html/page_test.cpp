@@ -122,7 +122,7 @@ TEST(RunCharts, ErrorAgainstSpeedLeavesOutExactRows) {
 TEST(RunCharts, AModelsTimeIsCutByItsShares) {
   const auto figures = figures_of("Where a model's time goes",
                                   {entry("gguf/forward_a8/1t/decode", 8e6,
-                                         R"(, "time_share/down": 0.25, "time_share/qkv": 0.75)")});
+                                         R"(, "time_share_down": 0.25, "time_share_qkv": 0.75)")});
   ASSERT_EQ(figures.size(), 1);
   EXPECT_THAT(draw_figures(figures), testing::ContainsRegex("qkv.*6.00 ms.*75%.*down.*2.00 ms"));
 }
@@ -140,7 +140,7 @@ TEST(RunCharts, PointsSitWhereTheirAxesSay) {
 TEST(RunCharts, FiguresThatCannotBeDrawnAreLeftOut) {
   for (const char* odd : {"0", "-1", "NaN", "Infinity", "1e308", "1e-308"}) {
     const std::string more = fmt::format(
-        R"(, "bytes_per_second": {0}, "roofline": {0}, "error": {0}, "time_share/a": {0})", odd);
+        R"(, "bytes_per_second": {0}, "roofline": {0}, "error": {0}, "time_share_a": {0})", odd);
     const std::vector entries{product("g/f/a_1t/1x1x1", 1, more),
                               product("g/f/b_1t/1x1x1", 1, more)};
     for (const Section& section : chart_run(parse_run(file_of(entries), ""))) {
@@ -151,7 +151,7 @@ TEST(RunCharts, FiguresThatCannotBeDrawnAreLeftOut) {
 
 TEST(RunPage, NamesStayTextInChartsAndContext) {
   const std::string more = R"(, "bytes_per_second": 1e9, "roofline": 0.5, "error": 0.01,
-                                "time_share/<x>": 1)";
+                                "time_share_<x>": 1)";
   const std::string page = render_html(report_of(
       {product(R"(<x>/<x>/\"<x>_1t_hot/1x8x32)", 1, more),
        product("<x>/<x>/b_1t_hot/1x8x32", 1, more), product("<x>/<x>/b_1t_hot/8x8x32", 1, more),
