@@ -158,7 +158,7 @@ TEST_F(Harness, AFilterWorksUpToItsLimitsAndIsRefusedPastThem) {
   }
 }
 
-TEST_F(Harness, TheMemoryLimitIsTheTightestOnTheOwnControlGroupOrAbove) {
+TEST_F(Harness, TheMemoryLimitComesFromTheControlGroupAndThoseAboveIt) {
   const auto limit = [&](const std::string& folder, const char* file, const char* text) {
     std::filesystem::create_directories(path(folder));
     write(folder + '/' + file, text);
