@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <random>
 #include <thread>
 #include <utility>
@@ -22,6 +23,21 @@ using Clock = std::chrono::steady_clock;
 constexpr std::array<std::size_t, 8> kLooks{6, 10, 15, 21, 31, 51, 91, 161};
 constexpr double kLookCount = kLooks.size() + 1;
 
+// A suite's own MinTime, Iterations or Repetitions override the flags that keep readings short.
+// Past the first of these a round has the fewest readings; past the second, one a side.
+constexpr process::Seconds kCostlyReading{0.003};
+constexpr process::Seconds kLongReading{0.25};
+
+// Starting a program costs more than a short reading, so up to this many rows share a launch. More
+// would put a row's two readings far apart in time.
+constexpr std::size_t kRowsInALaunch = 10;
+constexpr process::Seconds kLongestSharedReading{0.02};
+constexpr process::Seconds kLongestSharedWarmUp{2};
+
+// A budget too small for the first look must not pass a row that seems this much slower.
+constexpr double kSuspiciousRatio = 1.25;
+constexpr process::Seconds kOvertime{20};
+
 constexpr auto kThreadsSettle = std::chrono::milliseconds(5);
 
 // One side of one row.
@@ -29,16 +45,20 @@ struct Track {
   Subject* subject = nullptr;  // null if the row is missing on this side
   std::string name{};
   std::optional<Row> latest{};
+  process::Seconds timing{};  // of the latest reading that was taken alone
 
   bool usable() const { return latest && latest->measured(); }
 };
 
 struct Trial {
-  std::string name;
+  Match match;
   std::array<Track, 2> tracks{};  // old, new
   bench::Alternation readings{};  // a round for each launch
+  process::Seconds round_took{};
+  bool can_share = false;  // its first readings showed that it can share a launch with others
   bool decided = false;
 
+  process::Seconds timing() const { return std::max(tracks[0].timing, tracks[1].timing); }
   bool usable() const { return tracks[0].usable() && tracks[1].usable(); }
 };
 
@@ -53,31 +73,36 @@ class Schedule {
     double shared = 0;
     for (const Match& match : matches) {
       trials_.push_back(
-          {match.name, {track(old_program, match.old_index), track(new_program, match.new_index)}});
+          {match, {track(old_program, match.old_index), track(new_program, match.new_index)}});
       shared += match.old_index && match.new_index ? 1 : 0;
     }
     alpha_ = kFamilyAlpha / shared / kLookCount;
   }
 
-  // Returns the number of launches.
+  // Returns the most rounds that a row got.
   std::size_t run() {
     std::vector<Trial*> open;
     open.reserve(trials_.size());
     for (Trial& trial : trials_) open.push_back(&trial);
-    std::size_t launch = 0;
-    while (!open.empty() && launch < kLooks.back() && (launch == 0 || !out_of_time())) {
-      run_launch(++launch, open);
-      std::erase_if(open, [](const Trial* trial) { return trial->decided; });
+    const auto is_unmeasured = [](const Trial* trial) { return trial->readings.rounds() == 0; };
+    while (!open.empty() && (!out_of_time() || std::ranges::any_of(open, is_unmeasured))) {
+      run_launch(open);
+      std::erase_if(open, [](const Trial* trial) {
+        return trial->decided || trial->readings.rounds() == kLooks.back();
+      });
     }
-    return launch;
+    run_overtime(open);
+    std::size_t rounds = 0;
+    for (const Trial& trial : trials_) rounds = std::max(rounds, trial.readings.rounds());
+    return rounds;
   }
 
   std::vector<ComparedRow> rows() const {
     std::vector<ComparedRow> rows;
     for (const Trial& trial : trials_) {
-      ComparedRow row{trial.name, result_of(trial.tracks[0], trial.readings.baseline_ns()),
+      ComparedRow row{trial.match.name, result_of(trial.tracks[0], trial.readings.baseline_ns()),
                       result_of(trial.tracks[1], trial.readings.candidate_ns())};
-      if (settle_unless_timed(row)) {
+      if (settle_unless_timed(row, trial.match)) {
         row.ratio = trial.readings.ratio(alpha_);
         row.verdict = judge(*row.ratio, options_.threshold);
       }
@@ -87,6 +112,7 @@ class Schedule {
   }
 
   bool out_of_time() const { return Clock::now() >= deadline_; }
+  bool went_into_overtime() const { return overtime_; }
 
  private:
   static Track track(Subject& subject, std::optional<std::size_t> index) {
@@ -102,66 +128,139 @@ class Schedule {
     return row;
   }
 
+  // Takes the suspicious rows as far as the first look, if they fit into the overtime.
+  void run_overtime(std::vector<Trial*>& open) {
+    std::erase_if(
+        open, [](const Trial* trial) { return trial->readings.ratio().value < kSuspiciousRatio; });
+    deadline_ += kOvertime;
+    for (;; overtime_ = true) {
+      std::erase_if(open, [&](const Trial* trial) {
+        return trial->decided || trial->readings.rounds() >= kLooks.front() ||
+               Clock::now() + trial->round_took > deadline_;
+      });
+      if (open.empty()) break;
+      run_launch(open);
+    }
+    deadline_ -= kOvertime;
+  }
+
   // Each launch has its own memory layout, which moves a row by more than its samples vary. So a
   // launch yields one value, and the interval is taken over launches.
-  void run_launch(std::size_t launch, std::vector<Trial*>& open) {
+  void run_launch(std::vector<Trial*>& open) {
     std::shuffle(open.begin(), open.end(), random_);
     cpu_ = sched_getcpu();
     std::size_t undecided = open.size();
-    for (Trial* trial : open) {
-      if (launch > 1 && out_of_time()) break;
+    for (const std::vector<Trial*>& batch : batches_of(open)) {
+      const std::size_t rounds = batch[0]->readings.rounds();
+      if (rounds > 0 && out_of_time()) continue;
       options_.on_progress(
-          {launch, undecided, trials_.size(),
+          {rounds + 1, undecided, trials_.size(),
            std::max<process::Seconds>(process::Seconds(0), deadline_ - Clock::now())});
       const auto start = Clock::now();
-      if (measure_pairs(*trial, launch % 2)) {
-        trial->decided =
-            std::binary_search(kLooks.begin(), kLooks.end(), launch) &&
-            judge(trial->readings.ratio(alpha_), options_.threshold) != Verdict::inconclusive;
+      if (batch.size() == 1) {
+        measure_alone(*batch[0]);
       } else {
-        trial->decided = true;
-        deadline_ += Clock::now() - start;  // a hang must not cost the other rows their time
+        measure_together(batch);
       }
-      undecided -= trial->decided ? 1 : 0;
+      const process::Seconds took = Clock::now() - start;
+      // A hang must not cost the other rows their time.
+      if (!std::ranges::all_of(batch, &Trial::usable)) deadline_ += took;
+      for (Trial* trial : batch) {
+        trial->round_took = took;
+        trial->decided =
+            !trial->usable() ||
+            (std::ranges::binary_search(kLooks, trial->readings.rounds()) &&
+             judge(trial->readings.ratio(alpha_), options_.threshold) != Verdict::inconclusive);
+        undecided -= trial->decided ? 1 : 0;
+      }
     }
     for (Subject* program : programs_) program->end_launch();
+  }
+
+  std::vector<std::vector<Trial*>> batches_of(const std::vector<Trial*>& open) const {
+    std::vector<std::vector<Trial*>> batches;
+    std::array<std::optional<std::size_t>, 2> filling;  // by the side that opens the round
+    for (Trial* trial : open) {
+      if (!trial->can_share) {
+        batches.push_back({trial});
+        continue;
+      }
+      std::optional<std::size_t>& batch = filling[trial->readings.opening_side()];
+      if (!batch || batches[*batch].size() == kRowsInALaunch) {
+        batch = batches.size();
+        batches.emplace_back();
+      }
+      batches[*batch].push_back(trial);
+    }
+    return batches;
   }
 
   // Returns whether the reading used other threads.
   static bool read(Track& track, int cpu) {
     Reading reading = track.subject->measure(track.name, cpu);
     track.latest = std::move(reading.row);
+    track.timing = reading.timing;
     // Idle workers spin for a while, which would slow the other program.
     if (reading.threaded) std::this_thread::sleep_for(kThreadsSettle);
     return reading.threaded;
   }
 
   // Builds the row's inputs, unpinned because new threads inherit the pinning. Setting up may use
-  // threads where the row does not, so a threaded reading is checked once more.
+  // threads where the row does not, so a threaded reading is checked once more. A long reading
+  // needs no warming up, and counts as it is.
   static bool warm_up_finds_threads(Track& track) {
-    return read(track, Subject::kAnyCpu) && track.usable() && read(track, Subject::kAnyCpu);
+    const bool threaded = read(track, Subject::kAnyCpu);
+    return threaded && track.usable() &&
+           (track.timing > kLongReading || read(track, Subject::kAnyCpu));
   }
 
-  // Adds this launch's log ratio. Returns false if the row cannot be timed on both sides.
-  bool measure_pairs(Trial& trial, std::size_t first) {
+  // Adds a round, unless the row turns out not to be usable, or to be better measured with others.
+  void measure_alone(Trial& trial) const {
+    const std::size_t first = trial.readings.opening_side();
+    const bool warms_up = resident_ || (trial.readings.rounds() == 0 && !trial.can_share);
+    const auto start = Clock::now();
     bool threaded = false;
-    if (resident_ || trial.readings.rounds() == 0) {
-      for (const std::size_t side : {first, 1 - first}) {
-        Track& track = trial.tracks[side];
-        if (track.subject != nullptr) threaded |= warm_up_finds_threads(track);
-      }
+    for (const std::size_t side : {first, 1 - first}) {
+      Track& track = trial.tracks[side];
+      if (warms_up && track.subject != nullptr) threaded |= warm_up_finds_threads(track);
     }
-    if (!trial.usable()) return false;
+    if (!trial.usable()) return;
+    if (!resident_ && warms_up) {
+      trial.can_share =
+          trial.timing() <= kLongestSharedReading && Clock::now() - start <= kLongestSharedWarmUp;
+      if (trial.can_share) return;
+    }
 
+    const bool is_long = trial.timing() > kLongReading;
     const auto reader = [&](Track& track) {
-      return [&track, cpu = threaded ? Subject::kAnyCpu : cpu_] {
-        read(track, cpu);
+      const bool has_reading = warms_up && track.timing > kLongReading;
+      return [&track, has_reading, cpu = threaded || is_long ? Subject::kAnyCpu : cpu_] {
+        if (!has_reading) read(track, cpu);
         return track.usable() ? std::optional(track.latest->time_ns) : std::nullopt;
       };
     };
     bench::RoundLength length;
-    if (!resident_ || threaded) length.most = length.fewest;  // each reading is costly
-    return trial.readings.add_round(reader(trial.tracks[0]), reader(trial.tracks[1]), length);
+    if (!resident_ || threaded || trial.timing() > kCostlyReading) length.most = length.fewest;
+    if (is_long) length.most = 2;
+    trial.readings.add_round(reader(trial.tracks[0]), reader(trial.tracks[1]), length);
+  }
+
+  void measure_together(std::vector<Trial*> batch) const {
+    std::map<const Trial*, std::vector<double>> times;
+    std::size_t side = batch[0]->readings.opening_side();
+    for (std::size_t turn = 0; turn < bench::RoundLength().fewest && !batch.empty(); ++turn) {
+      std::vector<std::string> names;
+      names.reserve(batch.size());
+      for (const Trial* trial : batch) names.push_back(trial->tracks[side].name);
+      const std::vector<Reading> readings = programs_[side]->measure_together(names);
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        batch[i]->tracks[side].latest = readings[i].row;
+        times[batch[i]].push_back(readings[i].row.time_ns);
+      }
+      std::erase_if(batch, [](const Trial* trial) { return !trial->usable(); });
+      side = 1 - side;
+    }
+    for (Trial* trial : batch) trial->readings.add_round(times[trial]);
   }
 
   std::array<Subject*, 2> programs_;
@@ -170,6 +269,7 @@ class Schedule {
   std::chrono::time_point<Clock, process::Seconds> deadline_;
   std::vector<Trial> trials_;
   double alpha_ = 0;
+  bool overtime_ = false;
   int cpu_ = Subject::kAnyCpu;
   std::mt19937 random_{1};
 };
@@ -186,7 +286,6 @@ Comparison compare_alternating(Subject& old_program, Subject& new_program,
                     match_names(old_program.names(), new_program.names(), result), options);
   const std::size_t launches = schedule.run();
   result.rows = schedule.rows();
-  sort_worst_first(result.rows);
 
   const bool resident = old_program.is_resident() && new_program.is_resident();
   result.method = fmt::format("{}, {} {}{} in {:.1f} s",
@@ -207,6 +306,10 @@ Comparison compare_alternating(Subject& old_program, Subject& new_program,
         "Time ran out before every row was decided. Raise --budget, or narrow the rows with "
         "--filter.");
   }
+  if (schedule.went_into_overtime()) {
+    result.notes.emplace_back("Rows that seemed much slower were measured past the budget.");
+  }
+  conclude(result);
   return result;
 }
 

@@ -16,6 +16,78 @@ namespace {
 // Reordering a sum moves a rounding error by a few percent; that is not growth.
 constexpr double kErrorGrowth = 1.1;
 
+// A model's accuracy. One changed bit alters the later roundings of quantized activations, so these
+// too move a little without getting worse.
+struct AccuracyCounter {
+  const char* name;
+  double direction;  // 1 if higher is worse, else -1
+  double relative_tolerance;
+  double absolute_tolerance;
+};
+constexpr std::array<AccuracyCounter, 3> kAccuracyCounters{
+    {{"perplexity", 1, 0.01, 0}, {"kl_divergence", 1, 0.2, 1e-6}, {"top1_agreement", -1, 0.02, 0}}};
+
+// The change in time that no comparison should miss in silence.
+constexpr double kGlaringRatio = 2;
+constexpr std::size_t kNamesInANote = 3;
+
+std::vector<std::string> accuracy_losses(const Row& before, const Row& after) {
+  std::vector<std::string> losses;
+  if (before.error && after.error && *after.error > *before.error * kErrorGrowth) {
+    losses.push_back(fmt::format("error grew from {:.2g} to {:.2g}", *before.error, *after.error));
+  }
+  for (const AccuracyCounter& counter : kAccuracyCounters) {
+    if (!before.counters.contains(counter.name)) continue;
+    // A counter that is not finite is left out of the file.
+    if (!after.counters.contains(counter.name)) {
+      losses.push_back(fmt::format("{} is missing or not finite", counter.name));
+      continue;
+    }
+    const double was = before.counters.at(counter.name);
+    const double is = after.counters.at(counter.name);
+    if (counter.direction * (is - was) >
+        counter.relative_tolerance * std::abs(was) + counter.absolute_tolerance) {
+      losses.push_back(fmt::format("{} {} from {:.4g} to {:.4g}", counter.name,
+                                   is > was ? "grew" : "fell", was, is));
+    }
+  }
+  return losses;
+}
+
+// The least ratio that an interval as wide as this one would call slower.
+double detectable_ratio(const Ratio& ratio, double threshold) {
+  return (1 + threshold) * ratio.value / ratio.low;
+}
+
+bool is_mended(const ComparedRow& row) {
+  return row.old_row && row.old_row->state == Row::State::failed && row.verdict == Verdict::added;
+}
+
+// Such as "2 rows (a, b)". Empty if no row is wanted.
+template <typename Predicate>
+std::string name_rows(const std::vector<ComparedRow>& rows, Predicate wanted) {
+  std::vector<std::string_view> names;
+  for (const ComparedRow& row : rows) {
+    if (wanted(row)) names.emplace_back(row.name);
+  }
+  const std::size_t count = names.size();
+  if (count == 0) return "";
+  if (count > kNamesInANote) {
+    names.resize(kNamesInANote);
+    names.emplace_back("...");
+  }
+  return fmt::format("{} row{} ({})", count, count == 1 ? "" : "s", fmt::join(names, ", "));
+}
+
+void sort_worst_first(std::vector<ComparedRow>& rows) {
+  const auto rank = [](const ComparedRow& row) {
+    const bool urgent = row.verdict <= Verdict::slower || row.error_grew;
+    return std::tuple(!urgent, row.verdict, !row.blind, row.ratio ? -row.ratio->value : 0);
+  };
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](const ComparedRow& a, const ComparedRow& b) { return rank(a) < rank(b); });
+}
+
 bool is_run_setting(std::string_view part) {
   for (const std::string_view prefix :
        {"repeats:", "iterations:", "min_time:", "min_warmup_time:"}) {
@@ -70,26 +142,27 @@ Verdict judge(Ratio ratio, double threshold) {
   return ratio.low >= lower && ratio.high <= upper ? Verdict::same : Verdict::inconclusive;
 }
 
-bool settle_unless_timed(ComparedRow& row) {
+bool settle_unless_timed(ComparedRow& row, const Match& match) {
   const auto state = [](const std::optional<Row>& side) {
     return side ? side->state : Row::State::skipped;
   };
   const Row::State before = state(row.old_row);
   const Row::State after = state(row.new_row);
   if (row.old_row && row.new_row && before == Row::State::measured && before == after) {
-    const std::optional<double> old_error = row.old_row->error;
-    const std::optional<double> new_error = row.new_row->error;
-    row.error_grew = old_error && new_error && *new_error > *old_error * kErrorGrowth;
-    if (row.error_grew) {
-      row.note = fmt::format("error grew from {:.2g} to {:.2g}", *old_error, *new_error);
-    }
+    row.note = fmt::format("{}", fmt::join(accuracy_losses(*row.old_row, *row.new_row), "; "));
+    row.error_grew = !row.note.empty();
     return true;
   }
 
   add_note(row, "old", row.old_row);
   add_note(row, "new", row.new_row);
-  if (after == Row::State::failed || (before == Row::State::failed && row.new_row)) {
+  if (after == Row::State::failed) {
     row.verdict = Verdict::failed;
+  } else if (match.ambiguous ||
+             (row.old_row && row.new_row && (row.old_row->ambiguous || row.new_row->ambiguous))) {
+    row.verdict = Verdict::inconclusive;
+    row.blind = true;
+    if (row.note.empty()) row.note = "its name, without run settings, matches more than one way";
   } else if (!row.new_row || before == Row::State::measured) {
     row.verdict = Verdict::removed;
   } else if (!row.old_row || after == Row::State::measured) {
@@ -100,25 +173,40 @@ bool settle_unless_timed(ComparedRow& row) {
   return false;
 }
 
-void sort_worst_first(std::vector<ComparedRow>& rows) {
-  const auto rank = [](const ComparedRow& row) {
-    const bool urgent = row.verdict <= Verdict::slower || row.error_grew;
-    return std::tuple(!urgent, row.verdict, row.ratio ? -row.ratio->value : 0);
-  };
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](const ComparedRow& a, const ComparedRow& b) { return rank(a) < rank(b); });
+void conclude(Comparison& comparison) {
+  for (ComparedRow& row : comparison.rows) {
+    if (!row.ratio || row.verdict != Verdict::inconclusive) continue;
+    row.blind = std::max(detectable_ratio(*row.ratio, comparison.threshold), row.ratio->high) >
+                kGlaringRatio;
+  }
+  sort_worst_first(comparison.rows);
+
+  std::vector<std::string>& notes = comparison.notes;
+  if (const std::string rows = name_rows(comparison.rows, is_mended); !rows.empty()) {
+    notes.insert(
+        notes.begin(),
+        fmt::format("Only the old side failed in {}, so there is no time to compare with.", rows));
+  }
+  const auto is_blind = [](const ComparedRow& row) { return row.blind; };
+  if (const std::string rows = name_rows(comparison.rows, is_blind); !rows.empty()) {
+    notes.insert(notes.begin(), fmt::format("This comparison could not have seen a {:g}x change in "
+                                            "{}. With --strict that fails it.",
+                                            kGlaringRatio, rows));
+  }
 }
 
 Summary summarize(const Comparison& comparison) {
   Summary summary;
+  summary.strict = comparison.strict;
   std::vector<double> logs;
   std::vector<double> detectable;
   for (const ComparedRow& row : comparison.rows) {
     ++summary.counts[static_cast<std::size_t>(row.verdict)];
     summary.errors_grown += row.error_grew ? 1 : 0;
+    summary.blind += row.blind ? 1 : 0;
     if (!row.ratio) continue;
     logs.push_back(std::log(row.ratio->value));
-    detectable.push_back((1 + comparison.threshold) * row.ratio->value / row.ratio->low - 1);
+    detectable.push_back(detectable_ratio(*row.ratio, comparison.threshold) - 1);
   }
   summary.matched = logs.size();
   if (logs.empty()) return summary;
@@ -151,32 +239,28 @@ std::vector<Match> match_names(const std::vector<std::string>& old_names,
   for (std::size_t i = 0; i < old_names.size(); ++i) {
     if (!matches[i].new_index) by_stem[without_run_settings(old_names[i])].push_back(i);
   }
-  const auto ambiguous = [](const Side& side, const std::string& first, const std::string& second,
-                            const std::string& other) {
-    return InputError(
-        side.label,
-        fmt::format("ambiguous names: both '{}' and '{}' could match '{}'", first, second, other));
-  };
+  std::unordered_map<std::string, std::size_t> new_stems;
+  for (const std::size_t i : unmatched) ++new_stems[without_run_settings(new_names[i])];
+  std::optional<InputError> ambiguity;
   for (const std::size_t i : unmatched) {
-    const auto found = by_stem.find(without_run_settings(new_names[i]));
-    if (found == by_stem.end()) {
-      matches.push_back({new_names[i], std::nullopt, i});
+    const std::string stem = without_run_settings(new_names[i]);
+    const std::vector<std::size_t>& candidates = by_stem[stem];
+    if (candidates.size() == 1 && new_stems[stem] == 1) {
+      matches[candidates[0]] = {stem, candidates[0], i};
       continue;
     }
-    const std::vector<std::size_t>& candidates = found->second;
-    const std::string& old_name = old_names[candidates[0]];
-    if (candidates.size() > 1) {
-      throw ambiguous(comparison.old_side, old_name, old_names[candidates[1]], new_names[i]);
-    }
-    if (const std::optional<std::size_t> rival = matches[candidates[0]].new_index) {
-      throw ambiguous(comparison.new_side, new_names[*rival], new_names[i], old_name);
-    }
-    matches[candidates[0]] = {found->first, candidates[0], i};
+    matches.push_back({new_names[i], std::nullopt, i, !candidates.empty()});
+    if (candidates.empty()) continue;
+    for (const std::size_t candidate : candidates) matches[candidate].ambiguous = true;
+    ambiguity =
+        InputError((candidates.size() > 1 ? comparison.old_side : comparison.new_side).label,
+                   fmt::format("ambiguous names: several could match '{}'", stem));
   }
 
   if (matches.size() == old_names.size() + new_names.size()) {
-    throw InputError(fmt::format("{} and {} have no benchmark in common", comparison.old_side.label,
-                                 comparison.new_side.label));
+    throw ambiguity.value_or(
+        InputError(fmt::format("{} and {} have no benchmark in common", comparison.old_side.label,
+                               comparison.new_side.label)));
   }
   return matches;
 }

@@ -38,12 +38,20 @@ struct ComparedRow {
   std::optional<Ratio> ratio{};
   std::optional<double> drift{};  // the reference workload's new time over old
   std::string note{};
-  bool error_grew = false;
+  bool error_grew = false;  // or another measure of accuracy got worse
+  bool blind = false;       // a doubled time could have passed
 };
 
-// Settles what needs no statistics: added, removed, skipped and failed rows, and a grown error.
+struct Match {
+  std::string name;
+  std::optional<std::size_t> old_index;
+  std::optional<std::size_t> new_index;
+  bool ambiguous = false;  // it has no partner because it could have several, or is one of several
+};
+
+// Settles what needs no statistics: added, removed, skipped and failed rows, and worse accuracy.
 // Returns whether both sides have a time, so that the caller still has to judge the row.
-bool settle_unless_timed(ComparedRow& row);
+bool settle_unless_timed(ComparedRow& row, const Match& match);
 
 struct Side {
   std::string label;
@@ -57,31 +65,32 @@ struct Comparison {
   double threshold = 0;
   std::vector<std::string> notes{};
   std::vector<ComparedRow> rows{};
+  bool strict = false;  // a blind row fails the comparison
 };
 
-void sort_worst_first(std::vector<ComparedRow>& rows);
+// Once every row has its verdict: marks the blind rows, puts the notes on those and on mended rows
+// first, and sorts the rows.
+void conclude(Comparison& comparison);
 
 struct Summary {
   std::array<std::size_t, kVerdictNames.size()> counts{};
   std::size_t matched = 0;
   std::size_t errors_grown = 0;
+  std::size_t blind = 0;
+  bool strict = false;
   std::optional<double> geometric_mean;
   std::optional<double> detectable_change;  // the least slowdown called slower, in the median row
 
   std::size_t count(Verdict verdict) const { return counts[static_cast<std::size_t>(verdict)]; }
-  bool passed() const { return count(Verdict::slower) + count(Verdict::failed) == 0; }
+  bool passed() const {
+    return count(Verdict::slower) + count(Verdict::failed) + (strict ? blind : 0) == 0;
+  }
 };
 
 Summary summarize(const Comparison& comparison);
 
-struct Match {
-  std::string name;
-  std::optional<std::size_t> old_index;
-  std::optional<std::size_t> new_index;
-};
-
 // Pairs equal names, then those that differ only in run settings such as "/repeats:5". Throws if
-// that is ambiguous or if no name is shared.
+// that leaves no pair.
 std::vector<Match> match_names(const std::vector<std::string>& old_names,
                                const std::vector<std::string>& new_names,
                                const Comparison& comparison);

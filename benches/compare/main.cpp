@@ -12,6 +12,7 @@
 #include "compare/report.hpp"
 #include "compare/revisions.hpp"
 #include "compare/saved_runs.hpp"
+#include "support/filter.hpp"
 #include "support/text.hpp"
 
 namespace qkern::compare {
@@ -27,7 +28,8 @@ constexpr const char* kUsage = R"(Tells whether a change made a benchmark slower
 
   qkern-compare --commits OLD [NEW]   build two revisions (NEW: the working tree), then measure
   qkern-compare --binaries OLD NEW    measure two Google Benchmark programs in alternation
-  qkern-compare OLD.json NEW.json     compare saved runs; either side may be a folder of runs
+  qkern-compare OLD.json NEW.json     compare saved runs; either side may be a folder of runs,
+                                      or Criterion's target/criterion
   qkern-compare RUN.json              report one run
   qkern-compare FOLDER                plot each benchmark over commits
 )";
@@ -36,6 +38,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   bool commits = false;
   bool binaries = false;
+  bool strict = false;
   std::string format;
   std::string output;
   std::optional<double> threshold;
@@ -75,6 +78,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   app.add_flag_callback(
       "--cpu-time", [&] { arguments.program.time = TimeKind::cpu; },
       "Compare CPU time instead of real time");
+  app.add_flag("--strict", arguments.strict, "Fail if a 2x change in some row could have passed");
   app.add_flag("--allow-different-cpus", arguments.alternation.allow_different_cpus,
                "Compare runs from different CPU models");
 
@@ -89,6 +93,11 @@ void declare_options(CLI::App& app, Arguments& arguments) {
 
   app.add_option("--target", arguments.build.target, "The CMake target to build and measure")
       ->capture_default_str()
+      ->needs(commits);
+  app.add_option("--source", arguments.build.source,
+                 "The CMake project, if the repository has several")
+      ->type_name("FOLDER")
+      ->check(CLI::ExistingDirectory)
       ->needs(commits);
   app.add_option("--cmake-arg", arguments.build.cmake_arguments,
                  "Configure both builds with this, as in --cmake-arg=-DX=1; repeatable")
@@ -137,14 +146,14 @@ void publish(const Result& result, const Arguments& arguments, const Output& out
 
 SavedRuns load(const std::string& path, const Arguments& arguments) {
   SavedRuns saved{path, read_runs(path, arguments.program.time)};
-  const auto selected = make_filter(arguments.program.filter);
+  const bench::Filter filter(arguments.program.filter);
   bool any = false;
   for (Run& run : saved.runs) {
     std::error_code absent;
     if (fs::equivalent(run.source, arguments.output, absent)) {
       throw InputError("--output would overwrite the input " + run.source);
     }
-    std::erase_if(run.rows, [&](const Row& row) { return !selected(row.name); });
+    std::erase_if(run.rows, [&](const Row& row) { return !filter.selects(row.name, row.name); });
     any |= !run.rows.empty();
   }
   if (!any)
@@ -186,20 +195,21 @@ Comparison compare(const Arguments& arguments) {
   build.on_step = [](const std::string& step) {
     fmt::print(stderr, "{}\n", bench::escape_controls(step));
   };
-  Builder builder(build);
-  const Revision old_revision = builder.resolve(inputs[0]);
-  const Revision new_revision = builder.resolve(inputs.size() > 1 ? inputs[1] : "");
+  const Repository repository = Repository::around_current_folder();
+  Builder builder(repository, build);
+  const Revision old_revision = repository.resolve(inputs[0]);
+  const Revision new_revision = repository.resolve(inputs.size() > 1 ? inputs[1] : "");
   options.old_label = old_revision.label;
   options.new_label = new_revision.label;
-  const fs::path old_program = builder.build(old_revision);
-  return measure(old_program, builder.build(new_revision), arguments, options);
+  const auto [old_program, new_program] = builder.build(old_revision, new_revision);
+  return measure(old_program, new_program, arguments, options);
 }
 
 // Without a second input there is nothing to compare with, so only a failed row fails.
 int report_saved(const Arguments& arguments, const Output& output) {
   const SavedRuns saved = load(arguments.inputs[0], arguments);
   bool failed = false;
-  if (fs::is_directory(saved.label)) {
+  if (saved.runs[0].source != saved.label) {  // a folder of runs
     const History history = make_history(saved, arguments.alternation.allow_different_cpus);
     publish(history, arguments, output);
     for (const History::Benchmark& benchmark : history.benchmarks) {
@@ -223,11 +233,12 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? kPassed : kUnusable;
   }
   check_inputs(arguments);
-  make_filter(arguments.program.filter);  // a bad one should not cost two builds
+  const bench::Filter checked(arguments.program.filter);  // a bad one should not cost two builds
   const Output output(arguments.output);
   if (arguments.inputs.size() == 1 && !arguments.commits) return report_saved(arguments, output);
 
-  const Comparison comparison = compare(arguments);
+  Comparison comparison = compare(arguments);
+  comparison.strict = arguments.strict;
   publish(comparison, arguments, output);
   return summarize(comparison).passed() ? kPassed : kRegressed;
 }

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
+#include <chrono>
 #include <sstream>
 #include <utility>
 
@@ -16,9 +17,10 @@ namespace fs = std::filesystem;
 
 // Bare seconds are the one spelling that every version of Google Benchmark accepts.
 constexpr const char* kResidentMinTime = "--benchmark_min_time=0.0001";
-constexpr const char* kLaunchMinTime = "--benchmark_min_time=0.003";
+constexpr const char* kLaunchMinTime = "--benchmark_min_time=0.001";
 constexpr const char* kMatchNothing = "^$";
 constexpr const char* kListTests = "--benchmark_list_tests=true";
+constexpr std::size_t kListingLimit = std::size_t{16} << 20;
 
 std::string pattern_for(const std::string& name) {
   std::string pattern = "^";
@@ -53,6 +55,13 @@ std::string greeting() {
 
 }  // namespace
 
+std::vector<Reading> Subject::measure_together(const std::vector<std::string>& names) {
+  std::vector<Reading> readings;
+  readings.reserve(names.size());
+  for (const std::string& name : names) readings.push_back(measure(name, kAnyCpu));
+  return readings;
+}
+
 Program::Program(const std::string& path, ProgramOptions options)
     : path_(path), options_(std::move(options)) {
   // On a command line, a bare name usually means a file in the current folder.
@@ -60,7 +69,7 @@ Program::Program(const std::string& path, ProgramOptions options)
   if (!process::find_program(path_)) {
     throw InputError(path, fs::exists(path) ? "not an executable program" : "no such program");
   }
-  names_ = list();
+  list();
   resident_ = offers_residence();
 }
 
@@ -71,13 +80,13 @@ process::Command Program::command(const std::string& filter, std::vector<std::st
   std::string variable = bench::kResidentVariable;
   if (resident) variable += fmt::format("={}", bench::kResidentVersion);
   // Google Benchmark also reads its flags from the environment.
-  return {
-      .arguments = std::move(flags),
-      .environment = {variable, "BENCHMARK_OUT", "BENCHMARK_REPETITIONS", "BENCHMARK_FORMAT",
-                      "BENCHMARK_LIST_TESTS", "BENCHMARK_MIN_WARMUP_TIME", "BENCHMARK_DRY_RUN"}};
+  return {.arguments = std::move(flags),
+          .environment = {variable, "BENCHMARK_OUT", "BENCHMARK_REPETITIONS", "BENCHMARK_FORMAT",
+                          "BENCHMARK_LIST_TESTS", "BENCHMARK_MIN_WARMUP_TIME", "BENCHMARK_DRY_RUN"},
+          .output_limit = kListingLimit};
 }
 
-std::vector<std::string> Program::list() const {
+void Program::list() {
   const auto run_listing = [&](const std::string& filter) {
     return process::run(command(filter, {kListTests}, true), options_.timeout);
   };
@@ -85,23 +94,27 @@ std::vector<std::string> Program::list() const {
   if (!listing.ok()) {
     throw InputError(path_, "cannot list its benchmarks: " + describe_failure(listing));
   }
+  if (listing.out_cut) {
+    throw InputError(path_, fmt::format("its list of benchmarks is over the limit of {} MiB",
+                                        kListingLimit >> 20));
+  }
   // What it prints even when nothing matches is a log line, not a name.
-  const std::vector<std::string> log = lines_of(run_listing(kMatchNothing).out);
-  std::vector<std::string> names = lines_of(listing.out);
-  for (const std::string& line : log) std::erase(names, line);
-
-  if (names.empty()) {
+  std::set<std::string> log;
+  for (std::string& line : lines_of(run_listing(kMatchNothing).out)) log.insert(std::move(line));
+  std::set<std::string> seen;
+  for (const std::string& name : lines_of(listing.out)) {
+    if (log.contains(name)) continue;
+    if (seen.insert(name).second) {
+      names_.push_back(name);
+    } else {
+      repeated_names_.insert(name);
+    }
+  }
+  if (names_.empty()) {
     throw InputError(path_, options_.filter.empty()
                                 ? "lists no benchmarks. Is it a Google Benchmark program?"
                                 : "no benchmark matches --filter '" + options_.filter + "'");
   }
-  std::set<std::string_view> seen;
-  for (const std::string& name : names) {
-    if (!seen.insert(name).second) {
-      throw InputError(path_, "ambiguous: two benchmarks are named '" + name + "'");
-    }
-  }
-  return names;
 }
 
 // An ordinary program ignores the invitation, matches nothing and exits. One that answers with a
@@ -111,7 +124,7 @@ bool Program::offers_residence() const {
          greeting();
 }
 
-std::string Program::ask_resident(const std::string& pattern, int cpu) {
+Program::Reply Program::ask_resident(const std::string& pattern, int cpu) {
   bool ready = child_ != nullptr;
   if (!ready) {
     child_ = std::make_unique<process::Child>(command(options_.filter, {kResidentMinTime}, true));
@@ -119,12 +132,14 @@ std::string Program::ask_resident(const std::string& pattern, int cpu) {
   }
   if (ready) {
     child_->send_line(fmt::format("run {} {}", cpu, pattern));
-    if (std::optional<std::string> reply = child_->receive_line(options_.timeout)) return *reply;
+    if (const std::optional<std::string> line = child_->receive_line(options_.timeout)) {
+      return {*line, line->starts_with("threaded"), line->starts_with("serial")};
+    }
   }
   throw InputError(describe_failure(std::exchange(child_, nullptr)->finish(process::Seconds(1))));
 }
 
-std::string Program::launch_once(const std::string& pattern) const {
+Program::Reply Program::launch_once(const std::string& pattern) const {
   const fs::path report = scratch_.path() / "run.json";
   fs::remove(report);
   const process::Result result = process::run(
@@ -133,27 +148,54 @@ std::string Program::launch_once(const std::string& pattern) const {
               false),
       options_.timeout);
   if (!result.ok()) throw InputError(describe_failure(result));
-  return read_file(report);
+  return {.report = read_file(report), .only_computed = !result.ever_waited};
+}
+
+std::vector<Row> Program::rows_of(Reply reply) {
+  Run run = parse_run(std::move(reply.report), "the program's report", options_.time);
+  context_ = std::move(run.context);
+  // A thread that never blocked lost real time only to other processes, which is pure noise.
+  for (Row& row : run.rows) {
+    if (reply.only_computed && !has_own_clock(row.name))
+      row.time_ns = row.cpu_ns.value_or(row.time_ns);
+  }
+  return std::move(run.rows);
 }
 
 Reading Program::measure(const std::string& name, int cpu) {
   Reading reading;
   try {
     const std::string pattern = pattern_for(name);
-    std::string reply = resident_ ? ask_resident(pattern, cpu) : launch_once(pattern);
-    reading.threaded = reply.starts_with("threaded");
-    // A thread that never blocked lost real time only to other processes, which is pure noise.
-    const bool only_computed = reply.starts_with("serial") && !has_own_clock(name);
-    Run run = parse_run(std::move(reply), "the program's report",
-                        only_computed ? TimeKind::cpu : options_.time);
-    context_ = std::move(run.context);
-    reading.row = std::move(run.rows.front());
+    const auto start = std::chrono::steady_clock::now();
+    Reply reply = resident_ ? ask_resident(pattern, cpu) : launch_once(pattern);
+    const process::Seconds taken = std::chrono::steady_clock::now() - start;
+    reading.threaded = reply.threaded;
+    reading.row = rows_of(std::move(reply)).front();
+    // The wait includes setting up, and a benchmark's own clock may report any time.
+    reading.timing = std::min(taken, process::Seconds(reading.row.timed_ns * 1e-9));
+    if (reading.row.measured() && repeated_names_.contains(name)) reading.row = ambiguous_row(name);
   } catch (const InputError& error) {
     reading.row.state = Row::State::failed;
     reading.row.message = error.what();
   }
   reading.row.name = name;
   return reading;
+}
+
+std::vector<Reading> Program::measure_together(const std::vector<std::string>& names) {
+  std::string pattern;
+  for (const std::string& name : names) pattern += (pattern.empty() ? "" : "|") + pattern_for(name);
+  try {
+    const std::vector<Row> rows = rows_of(launch_once(pattern));
+    std::vector<Reading> readings;
+    for (const std::string& name : names) {
+      const auto row = std::ranges::find(rows, name, &Row::name);
+      readings.push_back(row != rows.end() ? Reading{*row} : measure(name, kAnyCpu));
+    }
+    return readings;
+  } catch (const InputError&) {
+    return Subject::measure_together(names);  // so that only the row that crashes or hangs fails
+  }
 }
 
 }  // namespace qkern::compare

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace qkern::compare {
 struct Reading {
   Row row;
   bool threaded = false;
+  process::Seconds timing{};  // spent in the timed loop, which the suite's own settings may stretch
 };
 
 // What the alternation needs of each side.
@@ -26,6 +28,8 @@ class Subject {
   virtual bool is_resident() const = 0;
   // A crash or a hang gives a failed row; the next reading starts the program again.
   virtual Reading measure(const std::string& name, int cpu) = 0;
+  // A reading of each row, unpinned. It may cost less than taking them one by one.
+  virtual std::vector<Reading> measure_together(const std::vector<std::string>& names);
   virtual void end_launch() = 0;
 };
 
@@ -44,6 +48,7 @@ class Program final : public Subject {
   const Context& context() const override { return context_; }
   bool is_resident() const override { return resident_; }
   Reading measure(const std::string& name, int cpu) override;
+  std::vector<Reading> measure_together(const std::vector<std::string>& names) override;
   void end_launch() override { child_.reset(); }
 
   // Launches it for every reading, to treat it exactly like a program that cannot stay resident.
@@ -52,15 +57,22 @@ class Program final : public Subject {
  private:
   process::Command command(const std::string& filter, std::vector<std::string> flags,
                            bool resident) const;
-  std::vector<std::string> list() const;
+  void list();
   bool offers_residence() const;
-  std::string ask_resident(const std::string& pattern, int cpu);
-  std::string launch_once(const std::string& pattern) const;
+  struct Reply {
+    std::string report;
+    bool threaded = false;
+    bool only_computed = false;  // on one thread that never blocked
+  };
+  Reply ask_resident(const std::string& pattern, int cpu);
+  Reply launch_once(const std::string& pattern) const;
+  std::vector<Row> rows_of(Reply reply);
 
   std::string path_;
   ProgramOptions options_;
   process::TemporaryFolder scratch_{"qkern-compare"};
   std::vector<std::string> names_;
+  std::set<std::string> repeated_names_;
   Context context_;
   bool resident_ = false;
   std::unique_ptr<process::Child> child_;

@@ -42,7 +42,8 @@ OrderedJson describe(const Summary& summary) {
                    {"matched", summary.matched},
                    {"geometric_mean", or_null(summary.geometric_mean)},
                    {"detectable_change", or_null(summary.detectable_change)},
-                   {"errors_grown", summary.errors_grown}};
+                   {"errors_grown", summary.errors_grown},
+                   {"blind", summary.blind}};
   for (std::size_t i = 0; i < summary.counts.size(); ++i) {
     json[std::string(kVerdictNames[i])] = summary.counts[i];
   }
@@ -64,6 +65,7 @@ OrderedJson describe(const ComparedRow& row) {
           {"old_error", error_of(row.old_row)},
           {"new_error", error_of(row.new_row)},
           {"error_grew", row.error_grew},
+          {"blind", row.blind},
           {"note", row.note}};
 }
 

@@ -1,18 +1,21 @@
 // Builds the benchmark program of a git revision in a cache, away from the working tree.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <list>
 #include <string>
 #include <vector>
 
+#include "compare/repository.hpp"
 #include "support/process.hpp"
 
 namespace qkern::compare {
 
 struct BuildOptions {
-  std::filesystem::path cache{};  // empty: qkern-compare under the user's cache folder
+  std::filesystem::path cache{};   // empty: qkern-compare under the user's cache folder
+  std::filesystem::path source{};  // the CMake project; empty: found from the current folder
   std::string target = "qkern-bench";
   std::string filter{};  // decides whether the peers and the GPU code are needed
   std::vector<std::string> cmake_arguments{};
@@ -20,35 +23,25 @@ struct BuildOptions {
   std::function<void(const std::string&)> on_step = [](const std::string&) {};
 };
 
-struct Revision {
-  std::string label;
-  std::string commit{};  // empty for the working tree
-};
-
-// Works on the repository around the current folder, which it only reads.
 class Builder {
  public:
-  explicit Builder(BuildOptions options);
+  Builder(Repository repository, BuildOptions options);
 
-  Revision resolve(const std::string& name) const;  // an empty name is the working tree
-
-  // Returns the program, which is safe from other comparisons for as long as the Builder lives.
-  std::filesystem::path build(const Revision& revision);
+  // Returns the two programs, which are safe from other comparisons while the Builder lives.
+  std::array<std::filesystem::path, 2> build(const Revision& first, const Revision& second);
 
  private:
-  std::string git(std::vector<std::string> arguments,
-                  std::vector<std::string> environment = {}) const;
-  void export_commit(const std::string& commit, const std::filesystem::path& folder) const;
-  void mirror_working_tree(const std::filesystem::path& source) const;
+  std::filesystem::path folder_of(const Revision& revision) const;
+  std::filesystem::path build_locked(const Revision& revision) const;
   void compile(const Revision& revision, const std::filesystem::path& folder) const;
   void lock(const std::filesystem::path& folder);
   void evict_old_builds() const;
 
+  Repository repository_;
   BuildOptions options_;
-  std::filesystem::path repository_;
+  std::filesystem::path project_;  // from the repository's root
   std::vector<std::string> configure_arguments_;
-  std::string toolchain_;
-  std::vector<std::filesystem::path> locked_;
+  std::string recipe_;  // everything but the revision that shapes a build
   std::list<process::Descriptor> locks_;
 };
 

@@ -24,6 +24,10 @@ const double kSteadyDrift = std::log(kSteadyFactor);
 // measured. This is the power of the workload's change that a row is allowed.
 constexpr double kMostSensitivity = 1.5;
 
+// A few runs can agree by chance. So a row's variance between runs is raised towards that of the
+// other rows, which count as this many degrees of freedom at most.
+constexpr double kBorrowedFreedom = 4;
+
 std::vector<Side> sides_of(const std::vector<Run>& runs) {
   std::vector<Side> sides;
   sides.reserve(runs.size());
@@ -79,15 +83,45 @@ struct TimedRow {
   std::vector<double> excuses{};  // factors by which the machine alone may have moved the ratio
 };
 
+// How far the runs of each side lie from that side's mean.
+struct Scatter {
+  double squares = 0;
+  double freedom = 0;
+
+  void add(const TimedRow& row) {
+    for (const std::vector<double>* logs : {&row.old_logs, &row.new_logs}) {
+      const auto own_freedom = static_cast<double>(logs->size() - 1);
+      squares += std::pow(bench::standard_deviation(*logs), 2) * own_freedom;
+      freedom += own_freedom;
+    }
+  }
+};
+
+// The margin for the drift that the runs themselves show; 0 with one run a side.
+double shown_margin(const TimedRow& row, const Scatter& all_rows, double alpha) {
+  Scatter own;
+  own.add(row);
+  if (own.freedom == 0) return 0;
+  const double borrowed = std::min(kBorrowedFreedom, all_rows.freedom - own.freedom);
+  const double variance = std::max(
+      own.squares / own.freedom,
+      (own.squares + borrowed * all_rows.squares / all_rows.freedom) / (own.freedom + borrowed));
+  const double weight =
+      1 / static_cast<double>(row.old_logs.size()) + 1 / static_cast<double>(row.new_logs.size());
+  return bench::t_critical_value(alpha, own.freedom + borrowed) * std::sqrt(variance * weight);
+}
+
 // `launch_drift` is how far the row may have moved for reasons that nothing here measured.
-Ratio bound_ratio(const TimedRow& row, double launch_drift, double alpha) {
-  const double assumed =
-      std::hypot(launch_drift, bench::normal_critical_value(alpha) * row.standard_error);
-  const bench::Estimate observed = bench::difference_of_means(row.old_logs, row.new_logs, alpha);
-  // The t interval of two or three runs is so wide that it would hide a doubling.
-  Ratio ratio = bench::ratio_from_log(
-      observed.margin < assumed ? observed
-                                : bench::Estimate{std::log(row.ratio / row.disturbance), assumed});
+Ratio bound_ratio(const TimedRow& row, double launch_drift, const Scatter& all_rows, double alpha) {
+  const bench::Estimate assumed{
+      std::log(row.ratio / row.disturbance),
+      std::hypot(launch_drift, bench::normal_critical_value(alpha) * row.standard_error)};
+  const bench::Estimate welch = bench::difference_of_means(row.old_logs, row.new_logs, alpha);
+  const bench::Estimate shown{welch.value, shown_margin(row, all_rows, alpha)};
+  // Welch's interval for two or three runs is so wide that it would hide a doubling. The assumed
+  // drift stands in for it, unless the runs show more.
+  const bench::Estimate& cautious = shown.margin > assumed.margin ? shown : assumed;
+  Ratio ratio = bench::ratio_from_log(welch.margin < cautious.margin ? welch : cautious);
   // Each excuse may hold fully, partly or not at all: cover every case.
   for (const double factor : row.excuses) (factor > 1 ? ratio.low : ratio.high) /= factor;
   ratio.low = std::min(ratio.low, row.ratio);
@@ -147,7 +181,7 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
     const Row new_row = new_series != nullptr ? merge(new_series->rows) : Row{};
     ComparedRow row{match.name, match.old_index ? std::optional(old_row) : std::nullopt,
                     match.new_index ? std::optional(new_row) : std::nullopt};
-    if (settle_unless_timed(row)) {
+    if (settle_unless_timed(row, match)) {
       timed.push_back({result.rows.size(), log_times(*old_series), log_times(*new_series),
                        new_row.time_ns / old_row.time_ns,
                        std::hypot(standard_error(old_row), standard_error(new_row)),
@@ -172,10 +206,12 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
         100 * std::expm1(bench::median(log_drifts)), 100 * unsteadiness));
   }
   const double alpha = kFamilyAlpha / static_cast<double>(timed.size());
+  Scatter scatter;
+  for (const TimedRow& times : timed) scatter.add(times);
   bool any_inconclusive = false;
   for (const TimedRow& times : timed) {
     ComparedRow& row = result.rows[times.position];
-    row.ratio = bound_ratio(times, row.drift ? seen_drift : kUnseenDrift, alpha);
+    row.ratio = bound_ratio(times, row.drift ? seen_drift : kUnseenDrift, scatter, alpha);
     row.verdict = judge(*row.ratio, threshold);
     any_inconclusive |= row.verdict == Verdict::inconclusive;
   }
@@ -184,7 +220,7 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
         "Saved runs cannot tell a small change from the drift between launches. To settle the "
         "inconclusive rows, use --commits or --binaries, or give more runs a side.");
   }
-  sort_worst_first(result.rows);
+  conclude(result);
   return result;
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/filter.hpp"
 #include "harness/group.hpp"
+#include "support/filter.hpp"
 
 namespace qkern::bench {
 

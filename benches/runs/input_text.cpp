@@ -1,54 +1,52 @@
 #include "runs/input_text.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 #include <fstream>
+#include <span>
+#include <system_error>
 
 #include "runs/run.hpp"
 
 namespace qkern::compare {
 namespace {
 
-void append_utf8(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> kLeads{0x00, 0xc0, 0xe0, 0xf0};
-  const std::size_t trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
-  for (std::size_t i = trailing; i-- > 0;) {
-    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-  }
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const auto high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
-    const auto low = static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-    return static_cast<char32_t>(high << 8 | low);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
+// Converts one encoding to UTF-8.
+class Decoder {
+ public:
+  explicit Decoder(const char* encoding) : converter_(iconv_open("UTF-8", encoding)) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw std::system_error(errno, std::generic_category(), fmt::format("iconv {}", encoding));
     }
-    append_utf8(text, code);
   }
-  return text;
-}
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { iconv_close(converter_); }
 
-// The length of the multi-byte sequence at the front of `text`, or 0 if there is none.
-std::size_t sequence_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (std::size_t i = 1; i < length; ++i) {
-    if (i == text.size() || (text[i] & 0xc0) != 0x80) return 0;
+  // Returns the bytes from the first that is not valid in the encoding.
+  std::span<char> append(std::span<char> bytes, std::string& text) const {
+    char* in = bytes.data();
+    std::size_t left = bytes.size();
+    std::array<char, 4096> block;
+    for (bool more = true; more;) {
+      char* out = block.data();
+      std::size_t room = block.size();
+      more = iconv(converter_, &in, &left, &out, &room) == static_cast<std::size_t>(-1) &&
+             errno == E2BIG;
+      text.append(block.data(), out);
+    }
+    return bytes.last(left);
   }
-  return length;
-}
+
+ private:
+  iconv_t converter_;
+};
 
 // The length of the spelling of NaN or infinity at the front of `text`, or 0 if there is none.
 std::size_t non_finite_length(std::string_view text) {
@@ -86,32 +84,21 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 std::string to_utf8(std::string bytes) {
-  if (bytes.size() >= 2) {
-    // Without a mark, UTF-16 shows in the zero half of its first character.
-    const bool big_endian = bytes.starts_with("\xfe\xff") || bytes[0] == '\0';
-    const bool little_endian = bytes.starts_with("\xff\xfe") || bytes[1] == '\0';
-    if (big_endian || little_endian) bytes = from_utf16(bytes, big_endian);
-  }
-  std::string_view rest = bytes;
-  while (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  // Without a mark, UTF-16 shows in the zero half of its first character.
+  const bool big_endian = bytes.starts_with("\xfe\xff") || bytes.starts_with('\0');
+  const bool wide = big_endian || bytes.starts_with("\xff\xfe") || bytes.find('\0', 1) == 1;
+  const Decoder decoder(!wide ? "UTF-8" : big_endian ? "UTF-16BE" : "UTF-16LE");
+  const Decoder latin1("ISO-8859-1");
 
   std::string text;
-  text.reserve(rest.size());
-  while (!rest.empty()) {
-    const auto ascii = static_cast<std::size_t>(
-        std::find_if(rest.begin(), rest.end(), [](char c) { return (c & 0x80) != 0; }) -
-        rest.begin());
-    text.append(rest, 0, ascii);
-    rest.remove_prefix(ascii);
-    if (rest.empty()) break;
-    const std::size_t length = sequence_length(rest);
-    if (length == 0) {
-      append_utf8(text, static_cast<unsigned char>(rest.front()));
-    } else {
-      text.append(rest, 0, length);
-    }
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  for (std::span<char> rest = decoder.append(bytes, text); !rest.empty();) {
+    const std::span<char> stray = rest.first(std::min<std::size_t>(wide ? 2 : 1, rest.size()));
+    if (!wide) latin1.append(stray, text);
+    rest = decoder.append(rest.subspan(stray.size()), text);
   }
+  std::string_view unmarked = text;
+  while (unmarked.starts_with("\xef\xbb\xbf")) unmarked.remove_prefix(3);
+  text.erase(0, text.size() - unmarked.size());
   return text;
 }
 

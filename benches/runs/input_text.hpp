@@ -13,7 +13,8 @@ inline constexpr int kMaxNesting = 32;
 
 std::string read_file(const std::filesystem::path& path);
 
-// Decodes UTF-16 and drops a byte-order mark. Bytes that are not UTF-8 are taken as Latin-1.
+// Decodes UTF-16 and drops a byte-order mark. Bytes that are not UTF-8 are taken as Latin-1, and
+// halves of UTF-16 characters are dropped.
 std::string to_utf8(std::string bytes);
 
 // Takes the object or array at the front of `text`, with bare NaN and Infinity turned into null,

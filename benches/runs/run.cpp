@@ -1,13 +1,10 @@
 #include "runs/run.hpp"
 
-#include <regex.h>
-
 #include <algorithm>
-#include <array>
-#include <memory>
 #include <string_view>
 #include <unordered_map>
 
+#include "runs/criterion.hpp"
 #include "runs/input_text.hpp"
 #include "support/statistics.hpp"
 
@@ -24,28 +21,16 @@ bool looks_like_a_run(const fs::directory_entry& entry) {
   return !hidden && !entry.is_directory() && (extension == ".json" || extension == ".jsonl");
 }
 
-class Regex {
- public:
-  explicit Regex(const std::string& pattern) {
-    if (const int code = regcomp(&compiled_, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
-      std::array<char, 200> cause{};
-      regerror(code, &compiled_, cause.data(), cause.size());
-      throw InputError("--filter '" + pattern + "'", cause.data());
-    }
-  }
-  Regex(const Regex&) = delete;
-  Regex& operator=(const Regex&) = delete;
-  ~Regex() { regfree(&compiled_); }
-
-  bool found_in(const std::string& text) const {
-    return regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
-  }
-
- private:
-  regex_t compiled_{};
-};
-
 }  // namespace
+
+Row ambiguous_row(const std::string& name) {
+  Row row;
+  row.name = name;
+  row.state = Row::State::skipped;
+  row.message = "several benchmarks have this name";
+  row.ambiguous = true;
+  return row;
+}
 
 std::vector<Run> read_runs(const fs::path& path, TimeKind time) {
   std::vector<fs::path> files;
@@ -53,7 +38,11 @@ std::vector<Run> read_runs(const fs::path& path, TimeKind time) {
     for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
       if (looks_like_a_run(entry)) files.push_back(entry.path());
     }
-    if (files.empty()) throw InputError(path, "the folder has no .json or .jsonl file");
+    if (files.empty()) {
+      if (std::optional<Run> run = read_criterion(path, time)) return {std::move(*run)};
+      throw InputError(path,
+                       "the folder has no .json or .jsonl file, and no results of Criterion's");
+    }
     std::sort(files.begin(), files.end());
   } else {
     files.push_back(path);
@@ -62,12 +51,6 @@ std::vector<Run> read_runs(const fs::path& path, TimeKind time) {
   runs.reserve(files.size());
   for (const fs::path& file : files) runs.push_back(parse_run(read_file(file), file, time));
   return runs;
-}
-
-std::function<bool(const std::string&)> make_filter(const std::string& pattern) {
-  const bool negated = pattern.starts_with('-');
-  const auto regex = std::make_shared<Regex>(pattern == "all" ? "" : pattern.substr(negated));
-  return [=](const std::string& name) { return regex->found_in(name) != negated; };
 }
 
 std::vector<Series> group_by_name(const std::vector<Run>& runs) {
@@ -99,6 +82,8 @@ Row merge(const std::vector<const Row*>& rows) {
   merged.time_ns = bench::median(times);
   merged.spread = bench::standard_deviation(times) / merged.time_ns;
   merged.samples = times.size();
+  merged.timed_ns = 0;
+  for (const Row* row : measured) merged.timed_ns += row->timed_ns;
   for (const auto counter : {&Row::cpu_ns, &Row::error, &Row::reference_ns, &Row::items_per_second,
                              &Row::bytes_per_second}) {
     std::vector<double> values;

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -30,6 +29,8 @@ struct Row {
   double time_ns = 0;   // the median of the samples
   double spread = 0;    // their standard deviation over time_ns
   std::size_t samples = 0;
+  double timed_ns = 0;     // all iterations of all samples together, at most
+  bool ambiguous = false;  // skipped because several benchmarks have its name
   std::optional<double> cpu_ns;
   std::optional<double> error;
   std::optional<double> reference_ns;
@@ -39,6 +40,8 @@ struct Row {
 
   bool measured() const { return state == State::measured; }
 };
+
+Row ambiguous_row(const std::string& name);
 
 using Context = std::map<std::string, std::string>;
 
@@ -52,12 +55,9 @@ struct Run {
 // Google Benchmark's JSON or qkern-bench's sample records. `source` names the text in errors.
 Run parse_run(std::string bytes, const std::string& source, TimeKind time = TimeKind::real);
 
-// A file, or every .json and .jsonl file in a folder, in the order of their names.
+// A file, every .json and .jsonl file in a folder in the order of their names, or else Criterion's
+// folder, which is one run.
 std::vector<Run> read_runs(const std::filesystem::path& path, TimeKind time = TimeKind::real);
-
-// Selects names as --benchmark_filter does: by an extended regular expression, which a leading
-// "-" negates.
-std::function<bool(const std::string&)> make_filter(const std::string& pattern);
 
 // Each benchmark's rows across several runs, which it points into.
 struct Series {

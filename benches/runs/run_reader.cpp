@@ -1,4 +1,4 @@
-// Reads Google Benchmark's JSON (1.6 to 1.9) and qkern-bench's sample records.
+// Reads Google Benchmark's JSON and qkern-bench's sample records.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "runs/input_text.hpp"
-#include "runs/run.hpp"
+#include "runs/records.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -70,30 +70,6 @@ Context read_context(const Json& object) {
   return context;
 }
 
-// Everything that a file says about one benchmark.
-struct Records {
-  std::string name;
-  std::vector<Row> samples{};
-  std::map<std::string, Row> aggregates{};
-  std::optional<Row> failure{};
-  double repetitions = 0;
-  std::pair<double, double> registration{};
-};
-
-Row failed_row(const std::string& name, const std::string& message) {
-  Row row;
-  row.name = name;
-  row.state = Row::State::failed;
-  row.message = message;
-  return row;
-}
-
-Row checked(const Row& row) {
-  // Beyond these bounds a ratio of two times could overflow.
-  if (!row.measured() || (row.time_ns > 1e-100 && row.time_ns < 1e100)) return row;
-  return failed_row(row.name, fmt::format("the time is {}", row.time_ns));
-}
-
 class RowCollector {
  public:
   RowCollector(std::string source, TimeKind time) : source_(std::move(source)), time_(time) {}
@@ -108,9 +84,11 @@ class RowCollector {
 
     const std::pair registration(number_in(entry, "family_index").value_or(0),
                                  number_in(entry, "per_family_instance_index").value_or(0));
-    if (!first && registration != records.registration) throw ambiguous(records);
+    records.repeated |= !first && registration != records.registration;
     records.registration = registration;
     records.repetitions = number_in(entry, "repetitions").value_or(0);
+    records.iterations = number_in(entry, "iterations").value_or(0);
+    records.untyped = !aggregate && !entry.contains("run_type");
 
     if (field(entry, "error_occurred") == true) {
       records.failure = failed_row(records.name, text_in(entry, "error_message"));
@@ -124,15 +102,16 @@ class RowCollector {
       const double time = time_in(entry, records.name, real() ? "real_time" : "cpu_time");
       const double unit = nanoseconds_per_unit(entry, records.name);
       row.time_ns = time * unit;
+      row.timed_ns = row.time_ns * records.iterations;
       if (const auto cpu_time = positive_in(entry, "cpu_time")) row.cpu_ns = *cpu_time * unit;
     }
     if (aggregate) {
-      if (!records.aggregates.emplace(statistic, row).second) throw ambiguous(records);
+      records.repeated |= !records.aggregates.emplace(statistic, row).second;
       return;
     }
     records.samples.push_back(checked(row));
     const auto count = static_cast<double>(records.samples.size());
-    if (records.repetitions > 0 && count > records.repetitions) throw ambiguous(records);
+    records.repeated |= records.repetitions > 0 && count > records.repetitions;
   }
 
   void add_sample_record(const Json& record) {
@@ -160,11 +139,12 @@ class RowCollector {
     records.samples.push_back(checked(row));
   }
 
-  std::vector<Row> rows() const {
+  std::vector<Row> take_rows() {
     if (records_.empty()) throw InputError(source_, "holds no benchmark results");
+    gather_untyped_aggregates(records_);
     std::vector<Row> rows;
     rows.reserve(records_.size());
-    for (const Records& records : records_) rows.push_back(combine(records));
+    for (const Records& records : records_) rows.push_back(combine(records, source_));
     return rows;
   }
 
@@ -184,10 +164,6 @@ class RowCollector {
     const auto [position, is_new] = positions_.try_emplace(name, records_.size());
     if (is_new) records_.push_back({name});
     return records_[position->second];
-  }
-
-  InputError ambiguous(const Records& records) const {
-    return {source_, "ambiguous: duplicate benchmarks are named '" + records.name + "'"};
   }
 
   static Row read_counters(const std::string& name, const Json& counters) {
@@ -227,32 +203,6 @@ class RowCollector {
     if (unit == "s") return 1e9;
     throw InputError(source_,
                      fmt::format("the time_unit of '{}' is '{}', not ns, us, ms or s", name, unit));
-  }
-
-  Row combine(const Records& records) const {
-    if (records.failure) return *records.failure;
-    if (!records.samples.empty()) {
-      std::vector<const Row*> samples;
-      samples.reserve(records.samples.size());
-      for (const Row& sample : records.samples) samples.push_back(&sample);
-      Row row = merge(samples);
-      if (row.measured()) row.samples = std::max<std::size_t>(row.samples, 1);
-      return row;
-    }
-    const std::map<std::string, Row>& aggregates = records.aggregates;
-    auto center = aggregates.find("median");
-    if (center == aggregates.end()) center = aggregates.find("mean");
-    if (center == aggregates.end()) {
-      throw InputError(source_, "'" + records.name + "' has no samples, median or mean");
-    }
-    Row row = checked(center->second);
-    if (!row.measured()) return row;
-    row.samples = static_cast<std::size_t>(std::clamp(records.repetitions, 1.0, 1e9));
-    const auto deviation = aggregates.find("stddev");
-    if (deviation != aggregates.end() && deviation->second.time_ns > 0) {
-      row.spread = deviation->second.time_ns / row.time_ns;
-    }
-    return row;
   }
 
   std::string source_;
@@ -372,7 +322,7 @@ Run parse_run(std::string bytes, const std::string& source, TimeKind time) {
   } else {
     read_report(text, run, rows);
   }
-  run.rows = rows.rows();
+  run.rows = rows.take_rows();
   return run;
 }
 

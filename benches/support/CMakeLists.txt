@@ -1,7 +1,7 @@
 qkern_require(fmt Boost)
 
 # The part that the installed qkern::bench_main carries inside it.
-add_library(qkern_support_objects OBJECT columns.cpp result_file.cpp text.cpp)
+add_library(qkern_support_objects OBJECT columns.cpp filter.cpp result_file.cpp text.cpp)
 qkern_own_target(qkern_support_objects)
 set_target_properties(qkern_support_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(qkern_support_objects PRIVATE "${PROJECT_SOURCE_DIR}/benches")

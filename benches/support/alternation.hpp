@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "support/statistics.hpp"
@@ -17,7 +18,7 @@ namespace qkern::bench {
 /// Takes one reading: a positive time in nanoseconds, or nothing if it failed.
 using TakeReading = std::function<std::optional<double>()>;
 
-/// The length of a round, in readings of both sides together. Both counts are odd.
+/// The length of a round, in readings of both sides together. Odd counts cancel a steady drift.
 struct RoundLength {
   std::size_t fewest = 5;
   std::size_t most = 33;
@@ -32,6 +33,12 @@ class Alternation {
   /// Returns false, and adds no round, if a reading fails.
   bool add_round(const TakeReading& baseline, const TakeReading& candidate,
                  RoundLength length = {});
+
+  /// Adds a round that was taken elsewhere: two readings or more, in turns from opening_side().
+  void add_round(std::span<const double> readings);
+
+  /// Who opens the next round: 0 is the baseline, and 1 the candidate.
+  [[nodiscard]] std::size_t opening_side() const { return (rounds() + 1) % 2; }
 
   [[nodiscard]] std::size_t rounds() const { return log_ratios_.size(); }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,7 +24,9 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr int kPollMilliseconds = 50;
-constexpr std::size_t kMaxCapturedBytes = std::size_t{256} << 20;
+constexpr int kGraceMilliseconds = 2000;  // from SIGTERM to SIGKILL
+constexpr std::size_t kErrorLimit = std::size_t{1} << 20;
+constexpr std::size_t kLineLimit = std::size_t{16} << 20;
 
 volatile std::sig_atomic_t pending_signal = 0;
 
@@ -69,15 +72,40 @@ bool install_descriptors(std::array<int, 4> sources) {
                      [&](int source) { return dup2(source, target++) >= 0; });
 }
 
-void read_available(Descriptor& source, std::string& text) {
+// Returns whether earlier text had to make room.
+bool read_available(Descriptor& source, std::string& text, std::size_t limit) {
   std::array<char, 65536> buffer;
   const ssize_t count = read(source.get(), buffer.data(), buffer.size());
-  if (count > 0) {
-    if (text.size() > kMaxCapturedBytes) text.erase(0, kMaxCapturedBytes / 2);
-    text.append(buffer.data(), static_cast<std::size_t>(count));
-  } else if (count == 0 || errno != EINTR) {
-    source.reset();
+  if (count == 0 || (count < 0 && errno != EINTR)) source.reset();
+  const auto added = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  const bool full = text.size() + added > limit;
+  if (full) text.erase(0, text.size() / 2);
+  text.append(buffer.data(), added);
+  return full;
+}
+
+// The whole life of a guard: it ends `group` once the other end of `lifeline` closes.
+[[noreturn]] void guard_group(pid_t group, int lifeline) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  dup2(lifeline, STDIN_FILENO);
+  closefrom(STDIN_FILENO + 1);
+  char unused = 0;
+  if (read(STDIN_FILENO, &unused, 1) == 0) {
+    kill(-group, SIGTERM);
+    poll(nullptr, 0, kGraceMilliseconds);
+    kill(-group, SIGKILL);
   }
+  _exit(0);
+}
+
+// Returns how often it gave up the CPU of its own accord, which it also does by ending.
+long reap(pid_t pid, int* status) {
+  rusage usage{};
+  while (wait4(pid, status, 0, &usage) < 0 && errno == EINTR) {
+  }
+  return usage.ru_nvcsw;
 }
 
 }  // namespace
@@ -131,7 +159,7 @@ void Descriptor::reset(int fd) {
   fd_ = fd;
 }
 
-Child::Child(const Command& command) {
+Child::Child(const Command& command) : output_limit_(command.output_limit) {
   std::vector<std::string> arguments = command.arguments;
   const std::string cannot_start = "cannot start " + arguments.at(0);
   const std::optional<fs::path> program = find_program(arguments[0]);
@@ -154,7 +182,7 @@ Child::Child(const Command& command) {
   if (pid_ < 0) fail(cannot_start);
   if (pid_ == 0) {
     setpgid(0, 0);  // so that one signal reaches all that it starts
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (install_descriptors({input.get(), out.get(), err.get(), socket.get()}) &&
         (command.directory.empty() || chdir(command.directory.c_str()) == 0)) {
       execve(program->c_str(), argv.data(), envp.data());
@@ -168,10 +196,26 @@ Child::Child(const Command& command) {
   int error = 0;
   while (read(failure.get(), &error, sizeof error) < 0 && errno == EINTR) {
   }
+  if (error == 0) error = start_guard();
   if (error != 0) {
     kill_and_reap();
     fail(cannot_start, error);
   }
+}
+
+// SIGKILL runs no destructor, so a second child waits for this process to vanish. As a member of
+// the first one's group, it keeps that group's id from being used again. Returns errno or 0.
+int Child::start_guard() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
+  Descriptor watched;
+  watched.reset(ends[0]);
+  lifeline_.reset(ends[1]);
+  guard_ = fork();
+  if (guard_ < 0) return errno;
+  if (guard_ == 0) guard_group(pid_, watched.get());
+  setpgid(guard_, pid_);
+  return 0;
 }
 
 void Child::send_line(std::string_view line) {
@@ -225,9 +269,9 @@ void Child::collect_output(int milliseconds) {
       {{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}}};
   poll(watched.data(), watched.size(), milliseconds);
   throw_if_interrupted();
-  if (watched[0].revents != 0) read_available(out_, result_.out);
-  if (watched[1].revents != 0) read_available(err_, result_.err);
-  if (watched[2].revents != 0) read_available(socket_, received_);
+  if (watched[0].revents != 0) result_.out_cut |= read_available(out_, result_.out, output_limit_);
+  if (watched[1].revents != 0) read_available(err_, result_.err, kErrorLimit);
+  if (watched[2].revents != 0) read_available(socket_, received_, kLineLimit);
 }
 
 // Leaves the child unreaped, so that its id still names its group and nothing else.
@@ -242,12 +286,14 @@ void Child::kill_and_reap() {
   if (pid_ < 0) return;
   // Build tools put their jobs in groups of their own, and end them only if asked politely.
   kill(-pid_, SIGTERM);
-  const auto deadline = Clock::now() + Seconds(2);
+  const auto deadline = Clock::now() + std::chrono::milliseconds(kGraceMilliseconds);
   while (!has_ended() && Clock::now() < deadline) poll(nullptr, 0, 1);
   kill(-pid_, SIGKILL);
-  while (waitpid(pid_, &status_, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = -1;
+  // Some sandboxes count nothing, so none is no proof.
+  result_.ever_waited = reap(std::exchange(pid_, -1), &status_) != 1;
+  if (guard_ < 0) return;
+  kill(guard_, SIGKILL);
+  reap(std::exchange(guard_, -1), nullptr);
 }
 
 TemporaryFolder::TemporaryFolder(std::string_view prefix) {

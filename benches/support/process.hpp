@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <cstddef>
 #include <exception>
 #include <filesystem>
 #include <optional>
@@ -19,14 +20,18 @@ struct Command {
   std::vector<std::string> arguments;      // the first is the program; a bare name is found on PATH
   std::vector<std::string> environment{};  // "NAME=value" sets a variable, "NAME" removes one
   std::filesystem::path directory{};       // empty: the current one
+  std::size_t output_limit = std::size_t{256} << 20;  // in bytes, of standard output
 };
 
 struct Result {
   enum class End { exited, signalled, timed_out };
   End end = End::exited;
   int code = 0;  // the exit status or the signal
+  // Of more than the limit, which is 1 MiB for standard error, only the end is kept.
   std::string out;
   std::string err;
+  bool out_cut = false;
+  bool ever_waited = true;  // a thread of it, or of a program that it started, blocked
 
   bool ok() const { return end == End::exited && code == 0; }
   std::string describe() const;  // such as "exited with status 1"
@@ -63,7 +68,8 @@ class Descriptor {
 };
 
 // A running program. It has no input, its output is captured, and its descriptor 3 is a socket
-// for exchanging lines. The destructor kills it and everything that it started.
+// for exchanging lines. The destructor kills it and everything that it started, and so
+// does the death of this process.
 class Child {
  public:
   explicit Child(const Command& command);
@@ -76,13 +82,16 @@ class Child {
   Result finish(Seconds limit);
 
  private:
+  int start_guard();
   void collect_output(int milliseconds);
   bool has_ended() const;
   void kill_and_reap();
 
   pid_t pid_ = -1;
+  pid_t guard_ = -1;
   int status_ = 0;
-  Descriptor out_, err_, socket_;
+  std::size_t output_limit_;
+  Descriptor out_, err_, socket_, lifeline_;
   std::string received_;
   Result result_;
 };

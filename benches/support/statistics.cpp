@@ -15,11 +15,6 @@ constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 // Long double would make a comparison of 100,000 rows slow for no visible gain.
 using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
 
-double t_critical_value(double alpha, double degrees_of_freedom) {
-  const boost::math::students_t_distribution<double, Policy> t(degrees_of_freedom);
-  return boost::math::quantile(complement(t, alpha / 2));
-}
-
 double count(std::span<const double> values) {
   return static_cast<double>(values.size());
 }
@@ -57,6 +52,11 @@ double robust_deviation(std::vector<double> values) {
 double normal_critical_value(double alpha) {
   return boost::math::quantile(
       complement(boost::math::normal_distribution<double, Policy>(), alpha / 2));
+}
+
+double t_critical_value(double alpha, double degrees_of_freedom) {
+  const boost::math::students_t_distribution<double, Policy> t(degrees_of_freedom);
+  return boost::math::quantile(complement(t, alpha / 2));
 }
 
 Estimate trimmed_mean(std::vector<double> values, double alpha) {

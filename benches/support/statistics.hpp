@@ -26,8 +26,9 @@ double mean(std::span<const double> values);
 double standard_deviation(std::span<const double> values);  // 0 for fewer than two values
 double robust_deviation(std::vector<double> values);        // from the median absolute deviation
 
-// The value that a normal variable exceeds, in either direction, with probability alpha.
+// The value that a normal or t variable exceeds, in either direction, with probability alpha.
 double normal_critical_value(double alpha);
+double t_critical_value(double alpha, double degrees_of_freedom);
 
 // A t interval for the trimmed mean (Tukey and McLaughlin). Nothing is trimmed from up to ten
 // values, which have no degrees of freedom to spare, and up to a fifth a side from more.

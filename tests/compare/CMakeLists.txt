@@ -22,7 +22,8 @@ set_target_properties(scripted-ordinary scripted-resident qkern-bench-planted PR
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 
 qkern_add_test(compare_test
-  SOURCES command_line_test.cpp process_test.cpp reader_test.cpp report_test.cpp verdict_test.cpp
+  SOURCES command_line_test.cpp commits_test.cpp criterion_test.cpp process_test.cpp reader_test.cpp
+          released_files_test.cpp report_test.cpp saved_runs_test.cpp verdict_test.cpp
   LIBRARIES qkern_compare nlohmann_json::nlohmann_json)
 target_compile_options(compare_test PRIVATE -O0)  # nothing here is hot, and it builds far faster
 target_compile_definitions(compare_test PRIVATE

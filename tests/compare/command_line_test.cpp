@@ -1,64 +1,15 @@
-// Runs the real program in all three modes.
+// Runs the real program on saved runs and on two programs.
 #include <csignal>
-#include <fstream>
-#include <map>
-#include <nlohmann/json.hpp>
 
-#include "compare/made_up_runs.hpp"
+#include "compare/command_line.hpp"
+#include "compare/program.hpp"
 #include "runs/input_text.hpp"
-#include "support/process.hpp"
 
 namespace qkern::compare {
 namespace {
 
-namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
-using Verdicts = std::map<std::string, std::string>;
-
-class CommandLine : public testing::Test {
- protected:
-  fs::path path(const std::string& name) const { return folder_.path() / name; }
-
-  void write(const std::string& name, const std::string& text) const {
-    create_directories(path(name).parent_path());
-    std::ofstream(path(name)) << text;
-  }
-
-  void write_program(const std::string& name, const char* suite, const std::string& rows) const {
-    write(name, fmt::format("#!/bin/sh\nSCRIPTED_ROWS='{}' exec '{}' \"$@\"\n", rows, suite));
-    permissions(path(name), fs::perms::owner_all);
-  }
-
-  process::Result run(std::vector<std::string> arguments, const std::string& where = ".") const {
-    create_directories(path("tmp"));
-    return process::run(
-        {std::move(arguments),
-         {"TMPDIR=" + path("tmp").string(), "XDG_CACHE_HOME=" + path("cache").string(),
-          "GIT_CONFIG_GLOBAL=/dev/null", "GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"},
-         path(where)},
-        process::Seconds(120));
-  }
-
-  process::Result compare(std::vector<std::string> arguments,
-                          const std::string& where = ".") const {
-    arguments.insert(arguments.begin(), QKERN_COMPARE);
-    return run(std::move(arguments), where);
-  }
-
-  static Verdicts verdicts(const process::Result& result) {
-    Verdicts found;
-    const nlohmann::json report = nlohmann::json::parse(result.out);
-    for (const nlohmann::json& row : report.at("benchmarks")) {
-      const std::string name = row.at("name");
-      found[name.substr(0, name.find("/manual_time"))] = row.at("verdict");
-    }
-    return found;
-  }
-
- private:
-  process::TemporaryFolder folder_;
-};
 
 TEST_F(CommandLine, SavedRunsGiveTheDocumentedJsonAndStatus) {
   write("old/1.json", file_of({entry("a", 100), entry("b", 100)}));
@@ -91,7 +42,8 @@ TEST_F(CommandLine, BadUsageGivesStatusTwoAndTheCause) {
       {{"a.json", "--threshold=-1"}, "--threshold"},
       {{"a.json", "--budget", "0"}, "--budget"},
       {{"a.json", "--format", "pdf"}, "--format"},
-      {{"a.json", "--filter", "("}, "--filter '('"},
+      {{"a.json", "--filter", "("}, "the filter '('"},
+      {{"a.json", "--filter", std::string(20'000, '(')}, "100 parentheses"},
       {{"a.json", "--filter", "z"}, "no benchmark matches"},
       {{"a.json", "--output", "a.json"}, "would overwrite"},
       {{"a.json", "--output", "no/folder.txt"}, "cannot write"},
@@ -148,10 +100,12 @@ TEST_F(CommandLine, AHangFailsOnlyItsRow) {
 }
 
 TEST_F(CommandLine, TimeSpentWaitingCounts) {
-  write_program("sleeper", RESIDENT_SUITE, "a=sleep");
-  const process::Result result =
-      compare({"--binaries", "sleeper", "sleeper", "--format=json", "--budget=0.01"});
-  EXPECT_GE(nlohmann::json::parse(result.out).at("benchmarks").at(0).at("new_ns"), 20e6);
+  for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
+    write_program("sleeper", suite, "a=sleep");
+    const process::Result result =
+        compare({"--binaries", "sleeper", "sleeper", "--format=json", "--budget=0.01"});
+    EXPECT_GE(nlohmann::json::parse(result.out).at("benchmarks").at(0).at("new_ns"), 20e6);
+  }
 }
 
 TEST_F(CommandLine, AnInterruptLeavesNothingBehind) {
@@ -166,49 +120,66 @@ TEST_F(CommandLine, AnInterruptLeavesNothingBehind) {
   EXPECT_TRUE(fs::is_empty(path("tmp")));
 }
 
-TEST_F(CommandLine, BuildsCommitsWithoutTouchingTheRepository) {
-  const auto git = [&](std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(),
-                     {"git", "-c", "user.name=t", "-c", "user.email=t@example.invalid"});
-    const process::Result result = run(arguments, "repo");
-    EXPECT_TRUE(result.ok()) << result.err;
-    return result.out;
-  };
-  const auto write_project = [&](const std::string& command) {
-    write("repo/CMakeLists.txt",
-          "cmake_minimum_required(VERSION 3.22)\nproject(p NONE)\n"
-          "add_custom_target(qkern-bench COMMAND " +
-              command + ")\n");
-  };
-  write_project("sh -c \"echo no such type && false\" VERBATIM");
-  git({"init", "-q"});
-  git({"add", "."});
-  git({"commit", "-qm", "broken"});
-  write_project("${CMAKE_COMMAND} -E copy ${CMAKE_SOURCE_DIR}/suite bin/qkern-bench");
-  write_program("repo/suite", RESIDENT_SUITE, "a=5");
-  git({"add", "."});
-  git({"commit", "-qm", "good"});
-  write_program("repo/suite", RESIDENT_SUITE, "a=6");
-  const auto state = [&] {
-    return git({"status", "--short", "--ignored"}) + git({"worktree", "list"});
-  };
-  const std::string before = state();
+TEST_F(CommandLine, AMendedRowAndARepeatedNameDoNotBlockTheRest) {
+  for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
+    write_program("old", suite, "mended=error twice=5 twice=5 plain=5");
+    write_program("new", suite, "mended=5 twice=5 twice=9 plain=5");
+    const process::Result result = compare({"--binaries", "old", "new", "--format=json"});
+    EXPECT_EQ(result.code, 0) << result.err;
+    EXPECT_EQ(verdicts(result),
+              (Verdicts{{"mended", "added"}, {"twice", "inconclusive"}, {"plain", "same"}}));
+    EXPECT_THAT(result.out, HasSubstr("several benchmarks have this name"));
+  }
+}
 
-  EXPECT_EQ(verdicts(compare({"--commits", "HEAD", "--format=json"}, "repo")),
-            (Verdicts{{"a", "slower"}}));
-  write_program("repo/suite", RESIDENT_SUITE, "a=4");
-  const process::Result again = compare({"--commits", "HEAD", "--format=json"}, "repo");
-  EXPECT_EQ(verdicts(again), (Verdicts{{"a", "faster"}}));
-  EXPECT_THAT(again.err, HasSubstr("Using the cached build of HEAD"));
-  EXPECT_EQ(compare({"--commits", "HEAD", "HEAD"}, "repo").code, 0);
+TEST_F(CommandLine, StrictFailsAComparisonThatWasBlind) {
+  write_program("suite", RESIDENT_SUITE, "a=5");
+  const process::Result hurried = compare({"--binaries", "suite", "suite", "--budget=1e-9"});
+  EXPECT_EQ(hurried.code, 0);
+  EXPECT_THAT(hurried.out, HasSubstr("(new)\nThis comparison could not have seen a 2x change"));
+  const process::Result strict =
+      compare({"--binaries", "suite", "suite", "--budget=1e-9", "--strict", "--format=json"});
+  EXPECT_EQ(strict.code, 1);
+  EXPECT_THAT(strict.out, AllOf(HasSubstr(R"("passed": false)"), HasSubstr(R"("blind": 1)")));
+  EXPECT_EQ(compare({"--binaries", "suite", "suite", "--strict"}).code, 0);
+}
 
-  const process::Result broken = compare({"--commits", "HEAD~1"}, "repo");
-  EXPECT_EQ(broken.code, 2);
-  EXPECT_THAT(broken.err,
-              AllOf(HasSubstr("HEAD~1"), HasSubstr("does not build"), HasSubstr("no such type")));
-  EXPECT_THAT(compare({"--commits", "HEAD", "nowhere"}, "repo").err,
-              HasSubstr("revision 'nowhere' does not exist"));
-  EXPECT_EQ(state(), before);
+TEST_F(CommandLine, ASuitesOwnMinTimeMakesALongReading) {
+  for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
+    write_program("suite", suite, "own=min_time scripted=5000");
+    Program program(path("suite"), {});
+    EXPECT_GE(program.measure(program.names().at(0), Subject::kAnyCpu).timing.count(), 0.3);
+    EXPECT_LT(program.measure(program.names().at(1), Subject::kAnyCpu).timing.count(), 5);
+  }
+}
+
+TEST_F(CommandLine, RowsOfAnOrdinarySuiteShareALaunchButNotACrash) {
+  write("suite",
+        fmt::format("#!/bin/sh\necho >> '{}'\nSCRIPTED_ROWS='a=1 b=2 c=crash' exec '{}' \"$@\"\n",
+                    path("launches").string(), ORDINARY_SUITE));
+  permissions(path("suite"), fs::perms::owner_all);
+  Program program(path("suite"), {});
+  const std::vector<std::string>& names = program.names();
+  write("launches", "");
+  const std::vector<Reading> together = program.measure_together({names.at(1), names.at(0)});
+  EXPECT_EQ(read_file(path("launches")), "\n");
+  EXPECT_NEAR(together.at(0).row.time_ns, 2e6, 1);
+  EXPECT_NEAR(together.at(1).row.time_ns, 1e6, 1);
+
+  const std::vector<Reading> with_crash = program.measure_together(names);
+  EXPECT_NEAR(with_crash.at(1).row.time_ns, 2e6, 1);
+  EXPECT_EQ(with_crash.at(2).row.state, Row::State::failed);
+}
+
+TEST_F(CommandLine, ComparesCriterionWithGoogleBenchmarkByName) {
+  const std::string criterion = FIXTURES "/criterion";
+  write("cpp.json", file_of({entry("qgemv/128", 1), entry("int4_pack_unpack/quantize/256", 1e9)}));
+  EXPECT_EQ(verdicts(compare({criterion, "cpp.json", "--format=json"})),
+            (Verdicts{{"qgemv/128", "faster"},
+                      {"int4_pack_unpack/quantize/256", "slower"},
+                      {"odd/name <int8>", "removed"}}));
+  EXPECT_EQ(verdicts(compare({"cpp.json", criterion, "--format=json"})).at("qgemv/128"), "slower");
+  EXPECT_THAT(compare({criterion}).out, HasSubstr("3 measured"));
 }
 
 }  // namespace

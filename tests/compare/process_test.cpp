@@ -25,6 +25,17 @@ TEST(Process, CapturesMoreThanAPipeHolds) {
   EXPECT_EQ(run({{"head", "-c", "1000000", "/dev/zero"}}, kAmple).out.size(), 1'000'000U);
 }
 
+TEST(Process, KeepsOnlyTheEndOfAFlood) {
+  const Result result =
+      run({.arguments = {"sh", "-c", "yes | head -c 5000000 | tee /dev/stderr; echo last >&2"},
+           .output_limit = 1 << 20},
+          kAmple);
+  EXPECT_LE(result.err.size(), 1U << 20);
+  EXPECT_TRUE(result.err.ends_with("last\n"));
+  EXPECT_LE(result.out.size(), 1U << 20);
+  EXPECT_TRUE(result.out_cut);
+}
+
 TEST(Process, TellsASignalFromATimeLimit) {
   const Result killed = run({{"sh", "-c", "kill -9 $$"}}, kAmple);
   EXPECT_EQ(killed.end, Result::End::signalled);

@@ -69,6 +69,39 @@ TEST(Reader, AggregatesAloneGiveTheMedianAndSpread) {
   EXPECT_THAT(refusal(file_of({aggregate("cv", 1)})), HasSubstr("no samples, median or mean"));
 }
 
+TEST(Reader, RecognizesAggregatesFromBeforeVersion15) {
+  const std::vector aggregates{entry("a_mean", 12), entry("a_median", 11), entry("a_stddev", 0),
+                               entry("a_max", 15)};
+  std::vector entries{entry("a", 10), entry("a", 11), entry("a", 15)};
+  entries.insert(entries.end(), aggregates.begin(), aggregates.end());
+  EXPECT_EQ(only_row(file_of(entries)).samples, 3U);
+  const Row alone = only_row(file_of(aggregates));
+  EXPECT_EQ(alone.name, "a");
+  EXPECT_EQ(alone.time_ns, 11);
+}
+
+TEST(Reader, KeepsBenchmarksThatAreOnlyNamedLikeAggregates) {
+  const auto count = [](const std::vector<std::string>& entries) {
+    return parse_run(file_of(entries), "").rows.size();
+  };
+  const std::string typed = R"(, "run_type": "iteration")";
+  EXPECT_EQ(count({entry("a", 1), entry("a_mean", 1)}), 2U);
+  EXPECT_EQ(count({entry("a_mean", 1, typed), entry("a_stddev", 1, typed)}), 2U);
+  EXPECT_EQ(count({entry("a_mean", 1, R"(, "iterations": 90)"),
+                   entry("a_stddev", 1, R"(, "iterations": 40)")}),
+            2U);
+}
+
+TEST(Reader, ARepeatedNameIsAmbiguous) {
+  const std::string once = R"(, "repetitions": 1)";
+  EXPECT_TRUE(only_row(file_of({entry("a", 5, once), entry("a", 6, once)})).ambiguous);
+  EXPECT_TRUE(only_row(file_of({aggregate("mean", 5), aggregate("mean", 6)})).ambiguous);
+  EXPECT_TRUE(only_row(file_of({entry("a", 5, R"(, "family_index": 0)"),
+                                entry("a", 6, R"(, "family_index": 1)")}))
+                  .ambiguous);
+  EXPECT_FALSE(only_row(file_of({entry("a", 5), entry("a", 6)})).ambiguous);
+}
+
 TEST(Reader, IgnoresComplexityRows) {
   EXPECT_EQ(
       only_row(file_of({entry("a/8", 5), R"({"name": "a_BigO", "big_o": "N", "time_unit": "ns"})",
@@ -111,11 +144,13 @@ TEST(Reader, AcceptsWhatShellsAndEditorsDoToAFile) {
     EXPECT_EQ(row.time_ns, 5);
   }
   EXPECT_EQ(to_utf8({"\xff\xfe\x3d\xd8\x80\xde", 6}), "\xf0\x9f\x9a\x80");
+  EXPECT_EQ(to_utf8({"a\0\x3d\xd8z\0\n", 7}), "az");
+  EXPECT_EQ(to_utf8("\xb5s \xc2\xb5s \xc2"), "\xc2\xb5s \xc2\xb5s \xc3\x82");
+  EXPECT_EQ(to_utf8(std::string(100'000, 'x')).size(), 100'000U);
 }
 
 TEST(Reader, NamesTheFileAndTheCause) {
   const std::string good = file_of({entry("a", 5)});
-  const std::string once = R"(, "repetitions": 1)";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "empty"},
       {" \r\n", "empty"},
@@ -129,9 +164,6 @@ TEST(Reader, NamesTheFileAndTheCause) {
       {file_of({R"({"name": "a", "real_time": "1,5"})"}), "not a number"},
       {file_of({R"({"name" "a"})"}), "not valid JSON"},
       {good + good, "several runs"},
-      {file_of({entry("a", 5, once), entry("a", 6, once)}), "ambiguous"},
-      {file_of({entry("a", 5, R"(, "family_index": 0)"), entry("a", 6, R"(, "family_index": 1)")}),
-       "ambiguous"},
       {std::string(100'000, '['), "nested deeper"},
       {sample_record(R"("event":"summary","name":"a","count":2)"), "samples of 'a' are missing"},
       {sample_record(R"("event":"run_start")", 2), "version 2"}};

@@ -1,6 +1,6 @@
 // Benchmarks that report scripted times, so that tests of whole comparisons do not depend on the
 // machine. SCRIPTED_ROWS lists them as name=action, where an action is a time in milliseconds,
-// "error", "crash", "hang" or "sleep". A hanging row first writes its process id to
+// "error", "crash", "hang", "sleep" or "min_time". A hanging row first writes its process id to
 // SCRIPTED_PID_FILE.
 #include <benchmark/benchmark.h>
 #include <unistd.h>
@@ -36,6 +36,8 @@ bool register_rows() {
   for (std::string name, action; std::getline(rows >> std::ws, name, '=') && rows >> action;) {
     if (action == "sleep") {
       benchmark::RegisterBenchmark(name.c_str(), doze)->Iterations(1);
+    } else if (action == "min_time") {
+      benchmark::RegisterBenchmark(name.c_str(), doze)->MinTime(0.3)->UseRealTime();
     } else {
       benchmark::RegisterBenchmark(name.c_str(), perform, action)->UseManualTime();
     }

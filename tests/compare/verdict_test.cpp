@@ -6,6 +6,7 @@
 
 #include "compare/alternation.hpp"
 #include "compare/made_up_runs.hpp"
+#include "support/alternation.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -76,19 +77,29 @@ class SimulatedProgram final : public Subject {
   }
   const std::vector<std::string>& names() const override { return names_; }
   const Context& context() const override { return context_; }
-  bool is_resident() const override { return true; }
+  bool is_resident() const override { return resident; }
   void end_launch() override { layouts_.clear(); }
 
   Reading measure(const std::string& name, int cpu) override {
     ++readings[name];
     pinned[name] += cpu != kAnyCpu ? 1 : 0;
     if (!layouts_.contains(name)) layouts_[name] = machine_.noise(name == noisy ? 0.03 : 0.004);
-    Reading reading{{}, name == threaded};
-    reading.row.time_ns = 100 * layouts_[name] * machine_.slowness() * (name == slowed ? 1.05 : 1);
+    Reading reading{{}, name == threaded, timing};
+    reading.row.time_ns =
+        100 * layouts_[name] * machine_.slowness() * (name == slowed ? slowdown : 1);
     return reading;
   }
 
+  std::vector<Reading> measure_together(const std::vector<std::string>& names) override {
+    ++shared_launches;
+    return Subject::measure_together(names);
+  }
+
   std::string slowed, noisy, threaded;
+  double slowdown = 1.05;
+  bool resident = true;
+  process::Seconds timing{};
+  int shared_launches = 0;
   std::map<std::string, int> readings, pinned;
 
  private:
@@ -129,123 +140,47 @@ TEST(Alternation, OneLaunchDecidesNothing) {
   SimulatedProgram before(machine), after(machine);
   const Comparison result = compare_alternating(before, after, {.budget = process::Seconds(0)});
   EXPECT_EQ(summarize(result).count(Verdict::inconclusive), 20U);
+  EXPECT_EQ(summarize(result).blind, 20U);
   EXPECT_THAT(result.notes, Contains(HasSubstr("--budget")));
 }
 
-Verdict saved_verdict(const std::string& old_entry, const std::string& new_entry) {
-  return compare_files(file_of({old_entry}), file_of({new_entry})).rows.at(0).verdict;
+TEST(Alternation, LongReadingsTakeOneASideAndAGlaringChangeOutlastsTheBudget) {
+  for (const bool resident : {true, false}) {
+    Machine machine(2);
+    SimulatedProgram before(machine), after(machine);
+    before.resident = after.resident = resident;
+    before.timing = after.timing = process::Seconds(1.5);
+    after.slowed = "7";
+    after.slowdown = 2;
+    const Comparison result = compare_alternating(before, after, {.budget = process::Seconds(0)});
+    EXPECT_EQ(row_named(result, "7").verdict, Verdict::slower);
+    EXPECT_EQ(before.readings["7"], 6);
+    EXPECT_EQ(after.readings["7"], 6);
+    EXPECT_EQ(after.readings["8"], 1);
+    EXPECT_EQ(after.shared_launches, 0);
+  }
 }
 
-std::string with_reference(double time, int reference, double cpu_share = 1) {
-  return fmt::format(R"({{"name": "a", "real_time": {}, "cpu_time": {}, "time_unit": "ns", )"
-                     R"("reference_ns": {}}})",
-                     time, time * cpu_share, reference);
+TEST(Alternation, ShortRowsOfAnOrdinarySuiteShareLaunches) {
+  Machine machine(1);
+  SimulatedProgram before(machine), after(machine);
+  before.resident = after.resident = false;
+  after.slowed = "7";
+  after.slowdown = 2;
+  const Comparison result = compare_alternating(before, after, kUnhurried);
+  EXPECT_NEAR(ratio_of(row_named(result, "7")).value, 2, 0.1);
+  EXPECT_EQ(summarize(result).count(Verdict::same), 19U);
+  EXPECT_GT(after.shared_launches, 0);
 }
 
-TEST(SavedRuns, TightRepetitionsDoNotStandInForLaunches) {
-  const Comparison result = compare_files(file_of(std::vector(30, entry("a", 100))),
-                                          file_of(std::vector(30, entry("a", 120))));
-  EXPECT_EQ(result.rows[0].verdict, Verdict::inconclusive);
-  EXPECT_THAT(result.notes, Contains(HasSubstr("--commits")));
-}
-
-TEST(SavedRuns, AChangeBeyondPlausibleDriftIsCalled) {
-  EXPECT_EQ(saved_verdict(entry("a", 100), entry("a", 150)), Verdict::slower);
-  EXPECT_EQ(saved_verdict(entry("a", 150), entry("a", 100)), Verdict::faster);
-}
-
-TEST(SavedRuns, TheReferenceWorkloadShowsDrift) {
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(200, 100)),
-            Verdict::inconclusive);
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(243, 85)), Verdict::inconclusive);
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(400, 100)), Verdict::slower);
-  EXPECT_EQ(saved_verdict(with_reference(100, 100), with_reference(100, 50)),
-            Verdict::inconclusive);
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(133, 50)), Verdict::slower);
-  EXPECT_EQ(saved_verdict(entry("a", 100), entry("a", 133)), Verdict::inconclusive);
-}
-
-TEST(SavedRuns, APassingDisturbanceNeitherRaisesNorHidesAnAlarm) {
-  const auto sliced = [](double time, double mean_over_best) {
-    return entry("a", time, fmt::format(R"(, "mean_over_best": {})", mean_over_best));
+TEST(Alternation, ASteadyDriftCancelsBetweenTwoCallables) {
+  double slowness = 1;
+  const auto reader = [&](double ns) {
+    return [&slowness, ns] { return std::optional(ns * (slowness *= 1.01)); };
   };
-  EXPECT_EQ(saved_verdict(sliced(100, 1.01), sliced(150, 1.01)), Verdict::slower);
-  EXPECT_EQ(saved_verdict(sliced(100, 1.01), sliced(150, 1.5)), Verdict::inconclusive);
-  EXPECT_EQ(saved_verdict(sliced(120, 1.2), sliced(150, 1.01)), Verdict::slower);
-  EXPECT_EQ(saved_verdict(sliced(100, 2), sliced(112, 1)), Verdict::inconclusive);
-}
-
-TEST(SavedRuns, TimeLostToOtherProcessesIsNoRegression) {
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(200, 50, 0.5)),
-            Verdict::inconclusive);
-  EXPECT_EQ(saved_verdict(with_reference(100, 50), with_reference(400, 50, 0.5)), Verdict::slower);
-}
-
-TEST(SavedRuns, SeveralRunsASideSeeSmallerChanges) {
-  Machine machine(5);
-  const auto runs = [&](int count, double time) {
-    SavedRuns saved;
-    for (int i = 0; i < count; ++i) {
-      saved.runs.push_back(parse_run(file_of({entry("a", time * machine.noise(0.02))}), ""));
-    }
-    return saved;
-  };
-  EXPECT_EQ(compare_saved(runs(6, 100), runs(6, 118)).rows[0].verdict, Verdict::slower);
-  EXPECT_EQ(compare_saved(runs(6, 100), runs(6, 100)).rows[0].verdict, Verdict::same);
-  EXPECT_EQ(compare_saved(runs(2, 100), runs(2, 200)).rows[0].verdict, Verdict::slower);
-}
-
-TEST(SavedRuns, ListsEveryRowWorstFirstAndAveragesOnlyTheMatched) {
-  const std::string errored = R"(, "error_occurred": true)";
-  const Comparison result =
-      compare_files(file_of({entry("quick", 100), entry("gone", 1), entry("slow", 100),
-                             entry("broken", 9), entry("skip", 9)}),
-                    file_of({entry("quick", 50), entry("fresh", 1e6), entry("slow", 800),
-                             entry("broken", 0, errored),
-                             entry("skip", 0, R"(, "skipped": true, "skip_message": "no GPU")")}));
-  std::string order;
-  for (const ComparedRow& row : result.rows)
-    order += fmt::format("{}:{} ", row.name, name_of(row.verdict));
-  EXPECT_EQ(order, "broken:failed slow:slower gone:removed skip:removed fresh:added quick:faster ");
-  EXPECT_EQ(row_named(result, "skip").note, "new skipped: no GPU");
-  EXPECT_NEAR(summarize(result).geometric_mean.value_or(0), 2, 1e-12);
-  EXPECT_EQ(saved_verdict(entry("a", 0, errored), entry("a", 5)), Verdict::failed);
-}
-
-TEST(SavedRuns, MatchesNamesAcrossRunSettings) {
-  const Comparison result = compare_files(
-      file_of({entry("a/8", 1), entry("b", 1), entry("b/real_time", 1), entry("c/threads:2", 1)}),
-      file_of({entry("a/8/min_time:0.5/repeats:5", 2), entry("b/real_time", 3),
-               entry("c/threads:4", 1)}));
-  EXPECT_EQ(ratio_of(row_named(result, "a/8")).value, 2);
-  EXPECT_EQ(ratio_of(row_named(result, "b/real_time")).value, 3);
-  EXPECT_EQ(row_named(result, "b").verdict, Verdict::removed);
-  EXPECT_EQ(row_named(result, "c/threads:4").verdict, Verdict::added);
-
-  const std::string one = file_of({entry("a", 1)});
-  const std::string two = file_of({entry("a/repeats:2", 1), entry("a/repeats:3", 1)});
-  EXPECT_THAT(refusal_of([&] { compare_files(one, two); }), HasSubstr("new.json: ambiguous"));
-  EXPECT_THAT(refusal_of([&] { compare_files(two, one); }), HasSubstr("old.json: ambiguous"));
-  EXPECT_THAT(refusal_of([&] { compare_files(one, file_of({entry("z", 1)})); }),
-              HasSubstr("old.json and new.json have no benchmark in common"));
-}
-
-TEST(SavedRuns, FlagsAGrownErrorAndADifferentSetup) {
-  const auto file = [](const std::string& error, const std::string& isa) {
-    return file_of({entry("a", 1, ", \"error\": " + error)}, R"("isa": ")" + isa + '"');
-  };
-  const Comparison grown = compare_files(file("0", "avx2"), file("1e-7", "portable"));
-  EXPECT_TRUE(grown.rows[0].error_grew);
-  EXPECT_EQ(grown.notes[0], "Different instruction set: old avx2, new portable.");
-  EXPECT_TRUE(compare_files(file("0.1", ""), file("NaN", "")).rows[0].error_grew);
-  EXPECT_FALSE(compare_files(file("0.1", ""), file("0.101", "")).rows[0].error_grew);
-}
-
-TEST(SavedRuns, ComparesAHundredThousandRows) {
-  std::vector<std::string> entries(100'000);
-  for (std::size_t i = 0; i < entries.size(); ++i) entries[i] = entry(std::to_string(i), 5);
-  const SavedRuns saved{"", {parse_run(file_of(entries), "")}};
-  EXPECT_EQ(summarize(compare_saved(saved, saved)).matched, entries.size());
+  const std::optional<bench::Alternation> result = bench::alternate(reader(100), reader(150));
+  EXPECT_NEAR(result ? result->ratio().value : 0, 1.5, 1e-9);
+  EXPECT_FALSE(bench::alternate(reader(100), [] { return std::optional<double>(); }));
 }
 
 }  // namespace

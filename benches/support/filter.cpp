@@ -1,4 +1,4 @@
-#include "harness/filter.hpp"
+#include "support/filter.hpp"
 
 #include <fmt/format.h>
 
