@@ -1,26 +1,22 @@
-// ceiling/: what this machine can do at most, and what plain loops do. After a run that also had
-// core rows, prints the speed targets that are set against these.
+// ceiling/: what this machine can do at most, and what plain loops do.
 #include <fmt/core.h>
 
-#include <array>
-#include <ostream>
 #include <string_view>
 #include <utility>
 
 #include "harness/group.hpp"
 #include "harness/stress.hpp"
+#include "suites/ceiling_ratios.hpp"
 #include "suites/core_workloads.hpp"
 #include "suites/plain_loops.hpp"
 
 namespace qkern::bench {
 namespace {
 
-constexpr const char* kPeak = "peak_per_second";
-
-// The row's own rate is a mean, which interruptions lower. Floors and targets use the peak.
+// The row's own rate is a mean, which interruptions lower. Floors and ratios use the peak.
 Workload stress_workload(const Stress& stress, double peak) {
   return {.loop = repeat([stress] { stress.step(); }),
-          .counters = {{kPeak, peak}},
+          .counters = {{kPeakCounter, peak}},
           .label = fmt::format("{}, peak {:.1f}", stress.instruction(), peak * 1e-9)};
 }
 
@@ -106,46 +102,8 @@ void add_ceiling_rows(Registry& registry) {
   }));
 }
 
-struct Target {
-  std::string_view row;
-  std::string_view against;
-  double least_ratio;
-};
-
-constexpr std::array<Target, 9> kTargets{{
-    {"qgemm_i8/simd/256", "ceiling/int8_multiply/1t", 0.60},
-    {"qgemm_i8/simd/64", "ceiling/int8_multiply/1t", 0.40},
-    {"qgemv/512", "ceiling/int8_multiply/1t", 0.40},
-    {"int4_gemm/64x512x512", "ceiling/f32_fma/1t", 0.70},
-    {"int4_gemv/768", "ceiling/f32_fma/1t", 0.35},
-    {"int4_pack_unpack/quantize/4096", "ceiling/quantize/plain/4096", 5},
-    {"int4_weights/from_f32/768x768", "ceiling/from_f32/plain/768x768", 5},
-    {"layer_norm/layer_norm/768", "ceiling/layer_norm/plain/768", 5},
-    {"layer_norm/rms_norm/768", "ceiling/rms_norm/plain/768", 5},
-}};
-
-void print_targets(std::span<const Result> results, std::ostream& out) {
-  const bool judged = default_isa() == Isa::avx2;
-  std::string lines;
-  for (const Target& target : kTargets) {
-    const Result* row = find_result(results, target.row);
-    const Result* against = find_result(results, target.against);
-    if (row == nullptr || against == nullptr) continue;
-    const double ratio = against->counters.contains(kPeak)
-                             ? row->counters.at("items_per_second") / against->counters.at(kPeak)
-                             : against->median_ns / row->median_ns;
-    const char* verdict = ratio >= target.least_ratio ? "  met" : "  MISSED";
-    lines += fmt::format("{:<32}{:<32}{:>7.2f}x{:>7.2f}x{}\n", target.row, target.against, ratio,
-                         target.least_ratio, judged ? verdict : "");
-  }
-  if (lines.empty()) return;
-  out << fmt::format("\nSpeed targets, as set for AVX2\n{:<32}{:<32}{:>8}{:>8}\n", "Row", "Against",
-                     "Speed", "Target")
-      << lines << (judged ? "" : "This tier has other ceilings; --isa=avx2 gives verdicts.\n");
-}
-
 const Registration kCeiling{
-    {.name = "ceiling", .add_rows = add_ceiling_rows, .summarize = print_targets}};
+    {.name = "ceiling", .add_rows = add_ceiling_rows, .summarize = print_against_ceilings}};
 
 }  // namespace
 }  // namespace qkern::bench
