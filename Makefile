@@ -60,9 +60,12 @@ compare: configure  ## measure the working tree, or NEW=revision, against BASE=r
 versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern against them
 	third_party/peers.sh $(PEERS)
 	$(call configure,$(BUILD)/versus,-DQKERN_BUILD_TESTS=OFF \
-	  -DQKERN_PEERS_PREFIX="$(abspath $(PEERS))" $(if $(GGML),-Dggml_ROOT="$(abspath $(GGML))"))
+	  -DQKERN_PEERS_PREFIX="$(abspath $(PEERS))" $(if $(GGML),-Dggml_ROOT="$(abspath $(GGML))") \
+	  $(if $(IK),-DQKERN_IK_PREFIX="$(abspath $(IK))") \
+	  $(if $(XNNPACK),-DQKERN_XNNPACK_PREFIX="$(abspath $(XNNPACK))"))
 	$(call compile,$(BUILD)/versus,qkern-bench qkern-versus-report)
-	$(BUILD)/versus/bin/qkern-bench --versus --results-dir=results/versus $(rows) $(ARGS)
+	GLIBC_TUNABLES=$${GLIBC_TUNABLES-glibc.malloc.hugetlb=1} \
+	  $(BUILD)/versus/bin/qkern-bench --versus --results-dir=results/versus $(rows) $(ARGS)
 
 compilers: configure  ## measure the kernels as each installed compiler builds them
 	$(call compile,$(BUILD),qkern-bench)

@@ -5,20 +5,27 @@ add_library(qkern_ratios STATIC chart.cpp names.cpp ratios.cpp tables.cpp)
 qkern_own_target(qkern_ratios)
 target_link_libraries(qkern_ratios PUBLIC qkern_bench_support fmt::fmt)
 
-add_library(qkern_lanes STATIC peer.cpp problem.cpp qkern_lanes.cpp)
+add_library(qkern_lanes STATIC
+  crash_guard.cpp entrant.cpp fairness.cpp fenced_memory.cpp kernel_rows.cpp known_peers.cpp
+  operands.cpp peer.cpp plugin.cpp plugin_entrant.cpp plugin_runners.cpp problem.cpp
+  qkern_lanes.cpp race.cpp)
 qkern_own_target(qkern_lanes)
-target_link_libraries(qkern_lanes PUBLIC qkern_ratios)
-foreach(peer IN ITEMS onednn onnxruntime xnnpack ggml)
-  set(loader nullptr)
+target_link_libraries(qkern_lanes PUBLIC qkern_ratios PRIVATE ${CMAKE_DL_LIBS})
+foreach(peer IN ITEMS onednn onnxruntime)
+  set(start nullptr)
   if(TARGET qkern_peer_${peer})
     message(STATUS "versus: found ${peer}")
-    set(loader ${peer}_peer)
-    target_sources(qkern_lanes PRIVATE ${peer}.cpp)
-    set_property(SOURCE ${peer}.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
-    target_link_libraries(qkern_lanes PRIVATE qkern_peer_${peer})
+    set(start start_${peer})
+    # In a library of its own, so that its headers change no other file's flags.
+    add_library(qkern_lanes_${peer} STATIC ${peer}.cpp)
+    qkern_own_target(qkern_lanes_${peer})
+    target_link_libraries(qkern_lanes_${peer} PRIVATE qkern_lanes qkern_peer_${peer})
+    target_link_libraries(qkern_lanes PRIVATE qkern_lanes_${peer})
   endif()
-  set_property(SOURCE peer.cpp APPEND PROPERTY COMPILE_DEFINITIONS QKERN_PEER_${peer}=${loader})
+  set_property(SOURCE known_peers.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS QKERN_START_${peer}=${start})
 endforeach()
+add_subdirectory(plugins)
 
 target_sources(qkern-bench PRIVATE versus.cpp)
 target_link_libraries(qkern-bench PRIVATE qkern_lanes)

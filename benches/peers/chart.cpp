@@ -1,20 +1,22 @@
-// The README's chart: a line for each comparison and a dot for each shape, on a logarithmic axis.
+// The chart of a run: a line for each subject and a dot for each shape, on a logarithmic axis.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "peers/render.hpp"
+#include "support/text.hpp"
 
 namespace qkern::bench::versus {
 namespace {
 
 constexpr double kWidth = 880;
 constexpr double kMargin = 20;
-constexpr double kPlotLeft = 420;
-constexpr double kPlotRight = 800;
+constexpr double kPlotLeft = 190;
+constexpr double kPlotRight = 770;
 constexpr double kPlotTop = 84;
-constexpr double kLineHeight = 25;
+constexpr double kLineHeight = 28;
 constexpr double kNoteHeight = 16;
 
 constexpr std::string_view kStyle = R"(<style>
@@ -28,10 +30,10 @@ text { font: 13px system-ui, sans-serif; fill: var(--ink); }
 .middle { text-anchor: middle; } .end { text-anchor: end; }
 .page { fill: var(--page); } .loss { fill: var(--loss); }
 .rule { stroke: var(--rule); } .parity { stroke: var(--faint); }
-.target { stroke: var(--ink); stroke-width: 2; }
+.band { fill: var(--rule); fill-opacity: .25; }
 circle { fill-opacity: .75; }
-.faster { fill: #2f81f7; } .slower { fill: #e5484d; }
-.missed { fill: none; stroke: #d98a00; stroke-width: 1.6; }
+.tall { fill: #2f81f7; } .short { fill: #d98a00; } .cold { fill: #2da44e; }
+.slower { stroke: #e5484d; stroke-width: 2; }
 </style>
 )";
 
@@ -64,20 +66,31 @@ std::string upright(double x, double top, double bottom, std::string_view style)
 std::string dot(double x, double y, std::string_view style, std::string_view tip) {
   return fmt::format(
       "<circle cx='{:.1f}' cy='{:.1f}' r='4' class='{}'><title>{}</title></circle>\n", x, y, style,
-      escape_markup(tip));
+      escape_html(tip));
+}
+
+struct DotKind {
+  const char* style;
+  const char* meaning;
+  double offset;  // from the middle of the line, so that the kinds do not hide each other
+};
+constexpr std::array<DotKind, 3> kDotKinds{{{"tall", "8 rows or more", -7},
+                                            {"short", "fewer rows", 0},
+                                            {"cold", "weights from memory", 7}}};
+
+const DotKind& dot_kind(const Standing& standing) {
+  return kDotKinds[standing.mode.cold ? 2 : standing.batch == kTall ? 0 : 1];
 }
 
 std::string legend() {
   constexpr double y = 52;
   std::string svg;
   double x = kMargin + 4;
-  for (const auto& [style, meaning] : {std::pair{"faster", "faster at one shape"},
-                                       {"missed", "faster, short of the target"},
-                                       {"slower", "slower than the peer"}}) {
-    svg += dot(x, y, style, meaning) + text(x + 10, y + 4, "small", meaning);
-    x += 40 + 6 * static_cast<double>(std::string_view(meaning).size());
+  for (const DotKind& kind : kDotKinds) {
+    svg += dot(x, y, kind.style, kind.meaning) + text(x + 10, y + 4, "small", kind.meaning);
+    x += 40 + 6 * static_cast<double>(std::string_view(kind.meaning).size());
   }
-  return svg + upright(x, y - 7, y + 7, "target") + text(x + 8, y + 4, "small", "target");
+  return svg + dot(x, y, "page slower", "slower") + text(x + 10, y + 4, "small", "qkern is slower");
 }
 
 std::string grid(const Axis& axis, double bottom) {
@@ -88,58 +101,59 @@ std::string grid(const Axis& axis, double bottom) {
     svg += upright(axis.x(ratio), kPlotTop, bottom, power == 0 ? "parity" : "rule");
     svg += text(axis.x(ratio), kPlotTop - 6, "small middle", fmt::format("{:g}x", ratio));
   }
-  return svg + text(kWidth - kMargin, kPlotTop - 6, "small end", "median");
+  return svg + text(kWidth - kMargin, kPlotTop - 6, "small end", "median, m &gt;= 8");
 }
 
-std::string line(const Standing& standing, const Axis& axis, double y) {
-  std::string svg =
-      text(kMargin, y + 4, "",
-           fmt::format("{} <tspan class='small'>vs {}</tspan>", escape_markup(standing.subject),
-                       escape_markup(standing.against)));
-  double needed = 0;
-  for (const Ratio& ratio : standing.ratios) {
-    const char* faster = ratio.verdict == Verdict::missed ? "missed" : "faster";
-    svg += dot(axis.x(ratio.speedup), y, ratio.speedup < 1 ? "slower" : faster,
-               fmt::format("{}: {:.2f}x {}", ratio.qkern.row.shape.name(), ratio.speedup,
-                           ratio.rival.row.lane));
-    needed = std::max(needed, ratio.needed);
+std::string dots(const Standing& standing, const Axis& axis, double y) {
+  const DotKind& kind = dot_kind(standing);
+  std::string svg;
+  for (const Duel& duel : standing.closest) {
+    const double lead = duel.lead.value;
+    svg += dot(axis.x(lead), y + kind.offset, std::string(kind.style) + (lead < 1 ? " slower" : ""),
+               fmt::format("{}: {:.2f}x {}", duel.qkern.row.size(), lead, duel.rival.row.lane));
   }
-  if (needed > 0) svg += upright(axis.x(needed), y - 9, y + 9, "target");
+  if (&kind != &kDotKinds.front()) return svg;
   return svg +
          text(kWidth - kMargin, y + 4, "end", fmt::format("{:.2f}x", spread(standing).median));
+}
+
+std::string band(double middle) {
+  return fmt::format("<rect y='{:.1f}' width='100%' height='{}' class='band'/>\n",
+                     middle - kLineHeight / 2, kLineHeight);
 }
 
 }  // namespace
 
 std::string render_svg(std::span<const Standing> standings, const Notes& notes) {
-  std::vector<const Standing*> shown;
+  std::vector<std::string> shown;
   Axis axis;
   for (const Standing& standing : standings) {
-    if (standing.ratios[0].qkern.row.mode == Mode::threaded) continue;
-    shown.push_back(&standing);
-    for (const Ratio& ratio : standing.ratios) {
-      axis.include(ratio.speedup);
-      if (ratio.needed > 0) axis.include(ratio.needed);
-    }
+    if (standing.mode.threads != 1) continue;
+    if (std::ranges::count(shown, standing.subject) == 0) shown.push_back(standing.subject);
+    for (const Duel& duel : standing.closest) axis.include(duel.lead.value);
   }
   if (shown.empty()) return "";
 
   const double bottom = kPlotTop + kLineHeight * static_cast<double>(shown.size());
   const double height = bottom + kNoteHeight * static_cast<double>(notes.size()) + kMargin;
-  constexpr std::string_view kTitle = "qkern's speed relative to its peers, on one thread";
+  constexpr std::string_view kTitle = "qkern's speed over the fastest peer's, on one thread";
   std::string svg = fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {0} {1}' width='{0}' height='{1}' "
       "role='img'>\n<title>{2}</title>\n{3}<rect width='100%' height='100%' class='page'/>\n",
       kWidth, height, kTitle, kStyle);
   svg += text(kMargin, 30, "title", kTitle) + legend() + grid(axis, bottom);
   double y = kPlotTop + kLineHeight / 2;
-  for (const Standing* standing : shown) {
-    svg += line(*standing, axis, y);
-    y += kLineHeight;
+  for (std::size_t line = 0; line < shown.size(); ++line, y += kLineHeight) {
+    svg += (line % 2 == 0 ? band(y) : "") + text(kMargin, y + 4, "", escape_html(shown[line]));
+    for (const Standing& standing : standings) {
+      if (standing.subject == shown[line] && standing.mode.threads == 1) {
+        svg += dots(standing, axis, y);
+      }
+    }
   }
   y = bottom + 6;
   for (const std::string& note : notes) {
-    svg += text(kMargin, y += kNoteHeight, "small", escape_markup(note));
+    svg += text(kMargin, y += kNoteHeight, "small", escape_html(note));
   }
   return svg + "</svg>\n";
 }

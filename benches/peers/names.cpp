@@ -1,15 +1,21 @@
 #include "peers/names.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <sstream>
 
 namespace qkern::bench::versus {
 namespace {
 
-std::string_view mode_suffix(Mode mode) {
-  constexpr std::array<std::string_view, 3> kSuffixes{"_1t_hot", "_1t_cold", "_mt_hot"};
-  return kSuffixes.at(static_cast<std::size_t>(mode));
+// Removes the last `separator` and what follows it, and returns the latter.
+std::string cut_last(std::string& text, char separator) {
+  const std::size_t at = text.rfind(separator);
+  if (at == std::string::npos) return "";
+  std::string last = text.substr(at + 1);
+  text.resize(at);
+  return last;
 }
 
 }  // namespace
@@ -19,31 +25,47 @@ std::string_view kernel_name(Kernel kernel) {
   return kNames.at(static_cast<std::size_t>(kernel));
 }
 
-std::string RowName::text() const {
-  return fmt::format("versus/{}/{}{}/{}", kernel_name(kernel), lane, mode_suffix(mode),
-                     shape.name());
+std::string Mode::threads_name() const {
+  return threads == kAllThreads ? "mt" : fmt::format("{}t", threads);
 }
 
-std::optional<RowName> RowName::parse(std::string_view name) {
-  std::istringstream in{std::string(name)};
-  std::string group;
-  std::string kernel_text;
-  std::string variant;
-  for (std::string* part : {&group, &kernel_text, &variant}) std::getline(in, *part, '/');
-  Shape shape;
-  std::array<char, 2> by{};
-  in >> shape.m >> by[0] >> shape.n >> by[1] >> shape.k;
-  if (!in || group != "versus" || by != std::array{'x', 'x'}) return std::nullopt;
+std::optional<Kernel> RowName::kernel() const {
+  const auto found = std::ranges::find(kKernels, subject, kernel_name);
+  return found != kKernels.end() ? std::optional(*found) : std::nullopt;
+}
 
-  for (const Kernel kernel : kKernels) {
-    for (const Mode mode : kModes) {
-      if (kernel_text == kernel_name(kernel) && variant.ends_with(mode_suffix(mode))) {
-        variant.resize(variant.size() - mode_suffix(mode).size());
-        return RowName{kernel, variant, mode, shape};
-      }
-    }
-  }
-  return std::nullopt;
+bool RowName::is_qkern() const {
+  return kernel() ? lane.starts_with("qkern") : lane == "qkern";
+}
+
+RowName RowName::in_lane(const std::string& other) const {
+  return {subject, other, mode, shape};
+}
+
+std::string RowName::size() const {
+  return subject == kWholeModel ? std::to_string(shape.m) : shape.name();
+}
+
+std::string RowName::text() const {
+  const char* cache = subject == kWholeModel ? "" : mode.cold ? "_cold" : "_hot";
+  return fmt::format("versus/{}/{}_{}{}/{}", subject, lane, mode.threads_name(), cache, size());
+}
+
+// From both ends, since a lane's name can hold any character.
+std::optional<RowName> RowName::parse(std::string_view name) {
+  constexpr std::string_view kGroup = "versus/";
+  if (name.ends_with("/real_time")) name = name.substr(0, name.rfind('/'));
+  const std::size_t subject_end = name.find('/', kGroup.size());
+  if (subject_end == std::string_view::npos) return std::nullopt;
+
+  RowName row{.subject = std::string(name.substr(kGroup.size(), subject_end - kGroup.size())),
+              .lane = std::string(name.substr(subject_end + 1))};
+  char by = 0;
+  std::istringstream(cut_last(row.lane, '/')) >> row.shape.m >> by >> row.shape.n >> by >>
+      row.shape.k;
+  row.mode.cold = row.subject != kWholeModel && cut_last(row.lane, '_') == "cold";
+  row.mode.threads = std::atoi(cut_last(row.lane, '_').c_str());
+  return row.text() == name ? std::optional(row) : std::nullopt;
 }
 
 }  // namespace qkern::bench::versus

@@ -1,8 +1,9 @@
-// How versus/ rows are named: versus/<kernel>/<lane>_<mode>/MxNxK.
+// How versus/ rows are named: versus/<subject>/<lane>_<mode>/MxNxK, and for all of a model's
+// products, versus/products/<lane>_<threads>/M.
 #pragma once
 
 #include <array>
-#include <cstddef>
+#include <compare>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,32 +12,49 @@
 
 namespace qkern::bench::versus {
 
-/// int4 quantizes its activations to int8; int4_f32 keeps them in f32.
+/// The subjects that are not a weight format. int4 quantizes its activations; int4_f32 does not.
 enum class Kernel { int8, int4, int4_f32, layer_norm };
-
-/// One thread with the same weights each time, one with weights that no cache holds, all threads.
-enum class Mode { hot, cold, threaded };
-
 inline constexpr std::array kKernels{Kernel::int8, Kernel::int4, Kernel::int4_f32,
                                      Kernel::layer_norm};
-inline constexpr std::array kModes{Mode::hot, Mode::cold, Mode::threaded};
+std::string_view kernel_name(Kernel kernel);
 
-// Counters on qkern's rows, which let a saved run be judged against the machine's own limits.
-inline constexpr const char* kBandwidthCounter = "bandwidth_ceiling";
-inline constexpr const char* kSpeedupCounter = "ceiling_speedup";
+inline constexpr std::string_view kWholeModel = "products";
+
+struct Mode {
+  static constexpr int kAllThreads = 0;
+
+  int threads = 1;
+  bool cold = false;  ///< Rotates through more weights than any cache holds.
+
+  /// "1t" or "mt"
+  [[nodiscard]] std::string threads_name() const;
+  auto operator<=>(const Mode&) const = default;
+};
+inline constexpr Mode kHot{};
+inline constexpr Mode kCold{.cold = true};
+inline constexpr Mode kThreaded{.threads = Mode::kAllThreads};
+
+// Counters. A paired one comes with two more that end in _low and _high.
+inline constexpr const char* kRatioCounter = "ratio";
+inline constexpr const char* kRowRatioCounter = "row_ratio";  // against qkern_row
+inline constexpr const char* kShareCounter = "bandwidth_share";
+inline constexpr const char* kBitsCounter = "bits_per_weight";
 
 struct RowName {
-  Kernel kernel = Kernel::int8;
+  std::string subject{};  ///< A kernel's or a format's name, or kWholeModel.
   std::string lane{};
-  Mode mode = Mode::hot;
-  Shape shape{};
+  Mode mode{};
+  Shape shape{};  ///< The whole model has only an m.
 
-  [[nodiscard]] bool is_qkern() const { return lane.starts_with("qkern"); }
+  [[nodiscard]] std::optional<Kernel> kernel() const;
+  [[nodiscard]] bool is_format() const { return !kernel() && subject != kWholeModel; }
+  /// Whether others are measured against it. A plug-in's lane never is, whatever its name.
+  [[nodiscard]] bool is_qkern() const;
+  [[nodiscard]] RowName in_lane(const std::string& other) const;
+  [[nodiscard]] std::string size() const;
   [[nodiscard]] std::string text() const;
-  /// Ignores a suffix such as /real_time. Nothing for another group's row.
+  /// Ignores the suffix /real_time. Nothing for another group's row.
   static std::optional<RowName> parse(std::string_view name);
 };
-
-std::string_view kernel_name(Kernel kernel);
 
 }  // namespace qkern::bench::versus

@@ -156,11 +156,8 @@ std::string start(Isa isa) {
 
 }  // namespace
 
-Peer onednn_peer() {
-  return {.start = start,
-          .lanes = {{Kernel::int8, "onednn_u8s8", kSaturatingError, make_runner<Matmul>},
-                    {Kernel::int8, "onednn_conv_u8s8", kSaturatingError, make_runner<Convolution>},
-                    {Kernel::layer_norm, "onednn", kFloatError, make_runner<LayerNorm>}}};
+Linked start_onednn(Isa isa) {
+  return {start(isa), {make_runner<Matmul>, make_runner<Convolution>, make_runner<LayerNorm>}};
 }
 
 }  // namespace qkern::bench::versus

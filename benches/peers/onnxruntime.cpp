@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "peers/fairness.hpp"
 #include "peers/peer.hpp"
 
 namespace qkern::bench::versus {
@@ -167,13 +168,10 @@ std::unique_ptr<Runner> layer_normalization(const Problem& problem, int threads)
 
 }  // namespace
 
-Peer onnxruntime_peer() {
-  return {.start = [](Isa isa) { return Ort::GetVersionString() + unlimited_note(isa); },
-          .lanes = {{Kernel::int8, "ort_u8u8", 0, matmul_integer<std::uint8_t>},
-                    {Kernel::int8, "ort_u8s8", kSaturatingError, matmul_integer<std::int8_t>},
-                    {Kernel::int4, "ort_nbits", kQuantizedError, matmul_nbits<4>},
-                    {Kernel::int4_f32, "ort_nbits", kFloatError, matmul_nbits<1>},
-                    {Kernel::layer_norm, "ort", kFloatError, layer_normalization}}};
+Linked start_onnxruntime(Isa isa) {
+  return {Ort::GetVersionString() + unlimited_note(isa),
+          {matmul_integer<std::uint8_t>, matmul_integer<std::int8_t>, matmul_nbits<4>,
+           matmul_nbits<1>, layer_normalization}};
 }
 
 }  // namespace qkern::bench::versus

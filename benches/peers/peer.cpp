@@ -1,7 +1,5 @@
 #include "peers/peer.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -45,29 +43,6 @@ double Runner::error(const Problem& problem) const {
   }
   return float_product_error(
       {problem, problem.a_f32, std::bind_front(&Problem::dequantize_q4_row, &problem)}, out);
-}
-
-std::vector<KnownPeer> known_peers() {
-  const std::string packaged = "`make versus` installs it";
-  return {
-      {"onednn", packaged, QKERN_PEER_onednn},
-      {"onnxruntime", packaged, QKERN_PEER_onnxruntime},
-      {"xnnpack", packaged, QKERN_PEER_xnnpack},
-      {"ggml", "install a native build and configure with -Dggml_ROOT=PREFIX", QKERN_PEER_ggml}};
-}
-
-bool cpu_has_avx512() {
-#if defined(__x86_64__)
-  return __builtin_cpu_supports("avx512f");
-#else
-  return false;
-#endif
-}
-
-std::string unlimited_note(Isa isa, Isa best, bool avx512) {
-  // qkern has no tier for AVX-512 without VNNI, but the peers do.
-  const bool widest = isa == best && (!avx512 || isa == Isa::avx512_vnni);
-  return widest ? "" : fmt::format(", cannot be limited to {}", isa_name(isa));
 }
 
 }  // namespace qkern::bench::versus

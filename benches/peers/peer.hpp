@@ -1,12 +1,14 @@
-// What a library offers to the versus/ group. A peer is one file that returns a Peer.
+// The lanes of the kernels that are no weight format, and the libraries that offer them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include <qkern/options.hpp>
 
+#include "peers/plugin.hpp"
 #include "peers/problem.hpp"
 
 namespace qkern::bench::versus {
@@ -24,7 +26,7 @@ class Runner {
 };
 
 /// The problem outlives the runner.
-using RunnerFactory = std::unique_ptr<Runner> (*)(const Problem&, int threads);
+using RunnerFactory = std::function<std::unique_ptr<Runner>(const Problem&, int threads)>;
 
 template <class T>
 std::unique_ptr<Runner> make_runner(const Problem& problem, int threads) {
@@ -40,22 +42,10 @@ struct Lane {
   Kernel kernel;
   std::string name;
   double error_limit;
-  RunnerFactory make;
+  RunnerFactory make{};  ///< Empty if this build lacks the library.
   std::size_t k_multiple =
       kernel == Kernel::int4 || kernel == Kernel::int4_f32 ? Q4Block::kValues : 1;
 };
-
-struct Peer {
-  /// Holds the library to qkern's instruction set where it can, and returns its version and
-  /// caveats.
-  std::string (*start)(Isa isa);
-  std::vector<Lane> lanes;
-};
-
-bool cpu_has_avx512();
-
-/// The caveat for a library that picks its own instructions; empty if qkern uses the CPU's widest.
-std::string unlimited_note(Isa isa, Isa best = best_isa(), bool avx512 = cpu_has_avx512());
 
 /// A tensor's shape as oneDNN and ONNX Runtime take it.
 using Dims = std::vector<std::int64_t>;
@@ -65,27 +55,37 @@ Dims dims(Size... sizes) {
   return {static_cast<std::int64_t>(sizes)...};
 }
 
-/// A C library's object and the function that frees it.
-template <auto kFree>
-struct Freer {
-  void operator()(auto* object) const { kFree(object); }
+/// A library that qkern-bench knows, whether or not it is there.
+struct Peer {
+  std::string name;
+  std::string remedy;     ///< How to get it.
+  std::string absence{};  ///< Why it is not there; empty if it is.
+  std::string description{};
+  std::vector<Lane> lanes{};
+  /// Its lanes for the weight formats, or their names alone if it is absent.
+  std::vector<std::shared_ptr<PluginKernel>> kernels{};
+  std::vector<std::string> kernel_names{};
+  std::vector<std::string> only_formats{};  ///< Empty if it has most.
 };
-template <class T, auto kFree>
-using Owned = std::unique_ptr<T, Freer<kFree>>;
 
 std::vector<Lane> qkern_lanes();
 
-struct KnownPeer {
-  std::string name;
-  std::string remedy;  ///< How to get it.
-  Peer (*load)();      ///< Null if this build lacks it.
+/// Starts those that are there, holding each to qkern's instruction set where it can.
+std::vector<Peer> load_peers();
+
+/// What a peer that is linked in adds to its entry: a description, and a factory for each lane.
+struct Linked {
+  std::string description;
+  std::vector<RunnerFactory> factories;  ///< In the order of the entry's lanes.
 };
-std::vector<KnownPeer> known_peers();
 
 // Each is defined only if CMake found the library.
-Peer onednn_peer();
-Peer onnxruntime_peer();
-Peer xnnpack_peer();
-Peer ggml_peer();
+Linked start_onednn(Isa isa);
+Linked start_onnxruntime(Isa isa);
+
+// Runners that hand a Problem to a plug-in.
+RunnerFactory q4_0_through(std::shared_ptr<PluginKernel> kernel);
+RunnerFactory int8_as_q8_0_through(std::shared_ptr<PluginKernel> kernel);
+RunnerFactory qs8_through(std::shared_ptr<PluginKernel> kernel);
 
 }  // namespace qkern::bench::versus

@@ -94,7 +94,7 @@ class LayerNorm final : public QkernRunner<float> {
 };
 
 template <class Weights, const Accuracy& kAccuracy>
-constexpr RunnerFactory kInt4 = make_runner<Int4Gemm<Weights, kAccuracy>>;
+constexpr auto kInt4 = make_runner<Int4Gemm<Weights, kAccuracy>>;
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The project's speed targets, and how a run's versus/ rows stand against them.
+// How qkern stands against the other lanes of a run.
 #pragma once
 
 #include <map>
@@ -8,60 +8,55 @@
 #include <vector>
 
 #include "peers/names.hpp"
+#include "support/statistics.hpp"
 
 namespace qkern::bench::versus {
 
-/// A row's medians. The ceilings are 0 where the row does not carry them.
+/// A row's medians.
 struct Measurement {
   RowName row{};
   double ns = 0;
   double error = 0;
-  double bytes_per_second = 0;
-  double bandwidth_ceiling = 0;
-  double ceiling_speedup = 0;
+  std::map<std::string, double> counters{};
+
+  [[nodiscard]] std::optional<double> counter(const std::string& name) const;
+  /// Gop/s, or tokens a second for a whole model.
+  [[nodiscard]] double speed() const;
 };
 
 /// Nothing for another group's row, or one without a time or an error.
 std::optional<Measurement> measurement(std::string_view name, double ns,
                                        const std::map<std::string, double>& counters);
 
-enum class Verdict {
-  met,
-  missed,
-  partial,     ///< Met so far, but a peer that the target names did not run.
-  untargeted,  ///< No target is set for this shape.
-};
-
-/// qkern against its rival at one shape.
-struct Ratio {
+/// qkern against one rival at one shape.
+struct Duel {
   Measurement qkern{};
   Measurement rival{};
-  double speedup = 0;  ///< The rival's time over qkern's.
-  double needed = 0;   ///< The speed-up that the target asks for; 0 if it asks for none.
-  /// qkern's share of the bandwidth ceiling or of the multiply ceiling's speed-up, where it counts.
-  std::optional<double> share{};
-  Verdict verdict = Verdict::untargeted;
+  Ratio lead{};  ///< The rival's time over qkern's.
+  /// False in a file from before rows were paired: then `lead` is of medians and has no interval.
+  bool paired = false;
 };
 
-/// One line of the table of targets.
+/// The shapes of one subject and mode that are summed up together.
 struct Standing {
-  std::string subject{};
-  std::string against{};
-  std::string target{};
-  std::vector<Ratio> ratios{};  ///< Never empty.
+  std::string subject{};  ///< With qkern's lane where it has several: "int4_a8, qkern_row".
+  Mode mode{};
+  std::string batch{};          ///< "m = 1", "m = 2 to 7" or kTall
+  std::vector<Duel> duels{};    ///< With every rival. Never empty.
+  std::vector<Duel> closest{};  ///< For each shape, the one with the fastest rival.
 };
+inline constexpr std::string_view kTall = "m >= 8";
 
-/// Where a CPU has a byte dot-product instruction the peers use it too, and the margins are
-/// smaller.
-enum class Targets { avx2, dot_product };
+/// In the run's order, leaving out what lacks either side. Exact int8 has a second standing, among
+/// the rivals that measured no error.
+std::vector<Standing> standings(std::span<const Measurement> run);
 
-/// The targets of the tier with this name.
-Targets targets_of(std::string_view isa);
-
-/// Leaves out what lacks either side.
-std::vector<Standing> standings(std::span<const Measurement> run, Targets targets);
-
-/// Whether some target needs a row like this one.
-bool target_needs(const RowName& row, Targets targets);
+struct Spread {
+  double lowest = 0;
+  double median = 0;
+  double highest = 0;
+};
+/// Of the leads over the fastest rival.
+Spread spread(const Standing& standing);
 
 }  // namespace qkern::bench::versus

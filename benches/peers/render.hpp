@@ -14,17 +14,7 @@ using Notes = std::vector<std::string>;
 
 std::string render_text(std::span<const Standing> standings, const Notes& notes);
 std::string render_markdown(std::span<const Standing> standings, const Notes& notes);
-/// One dot for each single-threaded comparison with a peer. Empty if there is none.
+/// A line for each subject, with a dot for each single-threaded shape. Empty if there is none.
 std::string render_svg(std::span<const Standing> standings, const Notes& notes);
-
-struct Spread {
-  double lowest = 0;
-  double median = 0;
-  double highest = 0;
-};
-Spread spread(const Standing& standing);
-
-/// Text made safe inside XML, HTML or a Markdown table.
-std::string escape_markup(std::string_view text);
 
 }  // namespace qkern::bench::versus

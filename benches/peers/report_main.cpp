@@ -9,6 +9,7 @@
 #include "peers/render.hpp"
 #include "runs/run.hpp"
 #include "support/result_file.hpp"
+#include "support/text.hpp"
 
 namespace {
 
@@ -28,8 +29,8 @@ versus::Notes notes_of(const compare::Context& context) {
                                   value("commit"), value("isa"), value("compiler"))};
   for (const auto& [key, text] : context) {
     const std::string peer = key.substr(key.rfind('/') + 1);
-    if (key.starts_with("versus/")) notes.push_back(fmt::format("{}: {}", peer, text));
-    if (key.starts_with("unavailable/versus/")) notes.push_back(peer + ": unavailable");
+    if (key.starts_with("versus/")) notes.push_back(key.substr(key.find('/') + 1) + ": " + text);
+    if (key == "unavailable/versus/" + peer) notes.push_back(peer + ": unavailable");
   }
   return notes;
 }
@@ -62,14 +63,13 @@ int report(const Arguments& arguments) {
   for (const compare::Row& row : run.rows) {
     if (row.state == compare::Row::State::failed && row.name.starts_with("versus/")) {
       notes.push_back(row.name + " FAILED and is left out");
-      std::cerr << notes.back() << '\n';
+      std::cerr << bench::escape_controls(notes.back()) << '\n';
       failed = true;
     } else if (auto lane = versus::measurement(row.name, row.time_ns, counters_of(row))) {
       measured.push_back(std::move(*lane));
     }
   }
-  const std::vector<versus::Standing> table =
-      versus::standings(measured, versus::targets_of(compare::value_of(run.context, "isa")));
+  const std::vector<versus::Standing> table = versus::standings(measured);
   if (table.empty()) {
     throw compare::InputError(arguments.run, "no versus/ row of qkern's has a rival beside it");
   }
@@ -99,7 +99,7 @@ int report(const Arguments& arguments) {
 
 int main(int argc, char** argv) try {
   Arguments arguments;
-  CLI::App app("Prints a saved run's ratios against qkern's peers and its speed targets.");
+  CLI::App app("Prints a saved run's ratios against qkern's peers.");
   app.add_option("RUN", arguments.run, "A result file of qkern-bench --versus")->required();
   app.add_option("--markdown", arguments.markdown, "Write the tables here")->type_name("FILE");
   app.add_option("--svg", arguments.svg, "Write the chart here")->type_name("FILE");

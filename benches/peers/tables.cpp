@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "peers/render.hpp"
 #include "support/columns.hpp"
-#include "support/quantile.hpp"
+#include "support/text.hpp"
 
 namespace qkern::bench::versus {
 namespace {
@@ -12,17 +14,18 @@ namespace {
 using Cells = std::vector<std::string>;
 using Table = std::vector<Cells>;  // The first row is the heading.
 
-std::string times(double speedup) {
-  return fmt::format("{:.2f}x", speedup);
+std::string times(double lead) {
+  return fmt::format("{:.2f}x", lead);
 }
 
-std::string duration(double ns) {
-  return ns < 1e6 ? fmt::format("{:.1f} us", ns / 1e3) : fmt::format("{:.2f} ms", ns / 1e6);
+std::string percent(double share) {
+  return fmt::format("{:.0f}%", 100 * share);
 }
 
 std::string speed(const Measurement& lane) {
-  if (lane.row.kernel == Kernel::layer_norm) return duration(lane.ns);
-  return fmt::format("{:.1f}", static_cast<double>(lane.row.shape.operations()) / lane.ns);
+  if (lane.row.kernel() != Kernel::layer_norm) return fmt::format("{:.1f}", lane.speed());
+  return lane.ns < 1e6 ? fmt::format("{:.1f} us", lane.ns / 1e3)
+                       : fmt::format("{:.2f} ms", lane.ns / 1e6);
 }
 
 std::string error(const Measurement& lane) {
@@ -31,58 +34,121 @@ std::string error(const Measurement& lane) {
                            : fmt::format("{:.2f}%", 100 * lane.error);
 }
 
-std::string verdict(const Ratio& ratio) {
-  constexpr std::array kWords{"met", "MISSED", "met; a peer is absent", ""};
-  std::string word = kWords.at(static_cast<std::size_t>(ratio.verdict));
-  if (ratio.speedup >= 1) return word;
-  return word.empty() ? "slower" : word + "; slower";
+std::string outcome(const Duel& duel) {
+  return duel.lead.high < 1 ? "qkern is slower" : duel.lead.low > 1 ? "" : "cannot tell";
 }
 
-std::string tally(const Standing& standing) {
-  const auto count = [&](Verdict wanted) {
-    return std::count_if(standing.ratios.begin(), standing.ratios.end(),
-                         [&](const Ratio& ratio) { return ratio.verdict == wanted; });
+std::string conditions(const Standing& standing) {
+  return fmt::format("{}, {}{}", standing.batch, standing.mode.threads_name(),
+                     standing.mode.cold ? ", cold" : "");
+}
+
+// The rival that was the fastest at the most shapes.
+std::string usual_rival(const Standing& standing) {
+  std::map<std::string, int> wins;
+  for (const Duel& duel : standing.closest) ++wins[duel.rival.row.lane];
+  return std::ranges::max_element(wins, {}, [](const auto& each) { return each.second; })->first;
+}
+
+// The median over the shapes, of those at which `figure` gives something.
+template <class Figure>
+std::string median_cell(const Standing* standing, Figure figure, std::string (*text)(double)) {
+  if (standing == nullptr) return "";
+  std::vector<double> values;
+  for (const Duel& duel : standing->closest) {
+    if (const std::optional<double> value = figure(duel)) values.push_back(*value);
+  }
+  return values.empty() ? "" : text(median(values));
+}
+
+Cells format_line(std::span<const Standing> standings, const Standing& any) {
+  const auto find = [&](Mode mode, std::string_view batch) {
+    const auto found = std::ranges::find_if(standings, [&](const Standing& each) {
+      return each.subject == any.subject && each.mode == mode && each.batch == batch;
+    });
+    return found != standings.end() ? &*found : nullptr;
   };
-  const auto met = count(Verdict::met) + count(Verdict::partial);
-  const auto judged = met + count(Verdict::missed);
-  if (judged == 0) return "";
-  return fmt::format("{} of {}{}", met, judged,
-                     count(Verdict::partial) > 0 ? "; a peer is absent" : "");
+  const Standing* tall = find(kHot, kTall);
+  const Standing* hot = find(kHot, "m = 1");
+  const Standing* cold = find(kCold, "m = 1");
+  const auto lead = [](const Duel& duel) { return duel.lead.value; };
+  const auto gops = [](const Duel& duel) { return duel.qkern.speed(); };
+  const auto whole = [](double value) { return fmt::format("{:.0f}", value); };
+  return {any.subject,
+          median_cell(
+              &any, [](const Duel& duel) { return duel.qkern.counter(kBitsCounter); },
+              [](double bits) { return fmt::format("{:.2f}", bits); }),
+          median_cell(tall, gops, whole),
+          median_cell(tall, lead, times),
+          tall != nullptr ? times(spread(*tall).lowest) : "",
+          usual_rival(tall != nullptr ? *tall : any),
+          median_cell(hot, gops, whole),
+          median_cell(hot, lead, times),
+          median_cell(cold, lead, times),
+          median_cell(
+              cold, [](const Duel& duel) { return duel.qkern.counter(kShareCounter); }, percent)};
+}
+
+// A line for each format that ran on one thread. Empty if none did.
+Table formats(std::span<const Standing> standings) {
+  Table table{{"Format", "Bits", "Gop/s, m >= 8", "Median lead", "Least lead", "Fastest peer",
+               "Gop/s, m = 1", "Lead, hot", "Lead, cold", "Of bandwidth"}};
+  for (const Standing& standing : standings) {
+    const auto is_listed = [&](const Cells& cells) { return cells[0] == standing.subject; };
+    if (standing.duels[0].qkern.row.is_format() && standing.mode.threads == 1 &&
+        std::ranges::none_of(table, is_listed)) {
+      table.push_back(format_line(standings, standing));
+    }
+  }
+  return table.size() > 1 ? table : Table{};
 }
 
 Table summary(std::span<const Standing> standings) {
-  Table table{{"qkern", "Against", "Lowest", "Median", "Highest", "Target", "Met"}};
+  Table table{{"qkern", "At", "Fastest peer", "Lowest", "Median", "Highest", "Losses"}};
   for (const Standing& standing : standings) {
-    const auto [lowest, median, highest] = spread(standing);
-    table.push_back({standing.subject, standing.against, times(lowest), times(median),
-                     times(highest), standing.target, tally(standing)});
+    const auto [lowest, middle, highest] = spread(standing);
+    const auto losses = std::ranges::count_if(standing.closest,
+                                              [](const Duel& duel) { return duel.lead.high < 1; });
+    table.push_back({standing.subject, conditions(standing), usual_rival(standing), times(lowest),
+                     times(middle), times(highest),
+                     losses > 0 ? fmt::format("{} of {}", losses, standing.closest.size()) : ""});
   }
   return table;
 }
 
 Table details(const Standing& standing) {
-  const char* unit = standing.ratios[0].qkern.row.kernel == Kernel::layer_norm ? "Time" : "Gop/s";
-  Table table{{"MxNxK", unit, "Error", "Rival", unit, "Error", "Ratio", "Of ceiling", "Verdict"}};
-  for (const Ratio& ratio : standing.ratios) {
-    table.push_back(
-        {ratio.qkern.row.shape.name(), speed(ratio.qkern), error(ratio.qkern), ratio.rival.row.lane,
-         speed(ratio.rival), error(ratio.rival), times(ratio.speedup),
-         ratio.share ? fmt::format("{:.0f}%", 100 * *ratio.share) : "", verdict(ratio)});
+  const RowName& row = standing.duels[0].qkern.row;
+  const bool whole_model = row.subject == kWholeModel;
+  const char* unit = whole_model                          ? "Tokens/s"
+                     : row.kernel() == Kernel::layer_norm ? "Time"
+                                                          : "Gop/s";
+  Table table{{whole_model ? "M" : "MxNxK", unit, "Error", "Rival", unit, "Error", "Ratio",
+               "95% interval", "Of bandwidth", "Note"}};
+  for (const Duel& duel : standing.duels) {
+    const std::optional<double> share = duel.qkern.counter(kShareCounter);
+    table.push_back({duel.qkern.row.size(), speed(duel.qkern), error(duel.qkern),
+                     duel.rival.row.lane, speed(duel.rival), error(duel.rival),
+                     times(duel.lead.value),
+                     duel.paired ? fmt::format("{:.2f} to {:.2f}", duel.lead.low, duel.lead.high)
+                                 : "not paired",
+                     share ? percent(*share) : "", outcome(duel)});
   }
   return table;
 }
 
 std::string heading(const Standing& standing) {
-  return fmt::format("{} against {} (target: {})", standing.subject, standing.against,
-                     standing.target);
+  return standing.subject + ": " + conditions(standing);
 }
 
 std::string as_markdown(const Table& table) {
   std::string text;
   for (const Cells& cells : table) {
-    for (const std::string& cell : cells) text += "| " + escape_markup(cell) + ' ';
+    const bool is_heading = &cells == &table.front();
+    for (const std::string& cell : cells) {
+      text += "| " + (is_heading ? cell : escape_markdown(cell)) + ' ';
+    }
     text += "|\n";
-    if (&cells != &table.front()) continue;
+    if (!is_heading) continue;
     for (std::size_t i = 0; i < cells.size(); ++i) text += "|---";
     text += "|\n";
   }
@@ -90,47 +156,35 @@ std::string as_markdown(const Table& table) {
 }
 
 constexpr std::string_view kLegend =
-    "A ratio is the rival's median time over qkern's, so above 1.00x qkern is faster.";
+    "A ratio, or lead, is the rival's time over qkern's, so above 1.00x qkern is faster. It comes\n"
+    "from readings of its own, taken in alternation, and can differ from the two speeds beside it.";
 
 }  // namespace
-
-Spread spread(const Standing& standing) {
-  std::vector<double> all;
-  all.reserve(standing.ratios.size());
-  for (const Ratio& ratio : standing.ratios) all.push_back(ratio.speedup);
-  return {quantile(all, 0), quantile(all, 0.5), quantile(all, 1)};
-}
-
-std::string escape_markup(std::string_view text) {
-  std::string safe;
-  for (const char c : text) {
-    if (static_cast<unsigned char>(c) < ' ') {
-      safe += ' ';
-    } else if (std::string_view("<&|*`[\\\"").find(c) != std::string_view::npos) {
-      safe += fmt::format("&#{};", int{c});
-    } else {
-      safe += c;
-    }
-  }
-  return safe;
-}
 
 std::string render_text(std::span<const Standing> standings, const Notes& notes) {
   std::string text;
   for (const Standing& standing : standings) {
-    text += fmt::format("\n{}\n{}", heading(standing), align_columns(details(standing)));
+    text += '\n' + escape_controls(heading(standing)) + '\n' + align_columns(details(standing));
   }
-  text += fmt::format("\n{}\n{}\n", align_columns(summary(standings)), kLegend);
-  for (const std::string& note : notes) text += note + '\n';
+  text += '\n' + align_columns(summary(standings));
+  if (const Table table = formats(standings); table.size() > 2) text += '\n' + align_columns(table);
+  text += fmt::format("\n{}\n", kLegend);
+  for (const std::string& note : notes) text += escape_controls(note) + '\n';
   return text;
 }
 
 std::string render_markdown(std::span<const Standing> standings, const Notes& notes) {
   std::string text = fmt::format("# qkern against its peers\n\n{}\n\n", kLegend);
-  for (const std::string& note : notes) text += "- " + escape_markup(note) + '\n';
-  text += '\n' + as_markdown(summary(standings));
+  for (const std::string& note : notes) text += "- " + escape_markdown(note) + '\n';
+  if (const Table table = formats(standings); !table.empty()) {
+    text +=
+        "\n## Formats\n\nOn one thread, against the fastest peer at each shape. Every figure but "
+        "the least lead is a median over the shapes.\n\n" +
+        as_markdown(table);
+  }
+  text += "\n## Leads over the fastest peer\n\n" + as_markdown(summary(standings));
   for (const Standing& standing : standings) {
-    text += fmt::format("\n## {}\n\n{}", escape_markup(heading(standing)),
+    text += fmt::format("\n## {}\n\n{}", escape_markdown(heading(standing)),
                         as_markdown(details(standing)));
   }
   return text;

@@ -1,9 +1,11 @@
 // qkern's lanes and those of whichever peers this build found, alone and through the programs.
 #include <gmock/gmock.h>
+#include <sys/prctl.h>
 
 #include <fstream>
 
 #include "peers/bench_run.hpp"
+#include "peers/fairness.hpp"
 #include "peers/peer.hpp"
 
 namespace qkern::bench::versus {
@@ -11,6 +13,7 @@ namespace {
 
 using test::BenchRun;
 using testing::HasSubstr;
+using testing::Not;
 
 process::Result report(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), QKERN_VERSUS_REPORT);
@@ -22,23 +25,21 @@ std::string contents(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(in), {}};
 }
 
+// Every lane checks itself, so a run that succeeds has solved each problem on each.
 TEST(Lanes, SolveTheSameProblem) {
-  std::vector<Lane> lanes = qkern_lanes();
-  for (const KnownPeer& known : known_peers()) {
-    if (known.load == nullptr) continue;
-    for (const Lane& lane : known.load().lanes) lanes.push_back(lane);
-  }
-  for (const Lane& lane : lanes) {
-    for (const Shape shape : {Shape{1, 512, 256}, Shape{13, 67, 96}}) {
-      for (const int threads : {1, 2}) {
-        SCOPED_TRACE(RowName({lane.kernel, lane.name, Mode::hot, shape}).text());
-        const Problem problem(lane.kernel, shape);
-        const auto runner = lane.make(problem, threads);
-        runner->run();
-        runner->run();
-        EXPECT_LE(runner->error(problem), lane.error_limit);
-      }
-    }
+  const BenchRun run({"--shapes=1x512x256,13x67x96", "--threads=1,2", "--race-time=0",
+                      "--benchmark_filter=^versus/int.*_hot"});
+  ASSERT_EQ(run.code, 0) << run.err;
+  EXPECT_EQ(run.row("versus/int8/qkern_2t_hot/13x67x96").error, 0);
+  EXPECT_GT(run.row("versus/int4_a8/qkern_block_1t_hot/1x512x256").error, 0);
+  for (const compare::Row& row : run.saved.rows) {
+    EXPECT_TRUE(row.error) << row.name;
+    const bool is_baseline = row.name.find("/qkern_block_") != std::string::npos ||
+                             row.name.starts_with("versus/int8/qkern_");
+    ASSERT_EQ(row.counters.contains("ratio"), !is_baseline) << row.name;
+    if (is_baseline) continue;
+    EXPECT_LT(row.counters.at("ratio_low"), row.counters.at("ratio")) << row.name;
+    EXPECT_GT(row.counters.at("ratio_high"), row.counters.at("ratio")) << row.name;
   }
 }
 
@@ -60,18 +61,37 @@ TEST(Lanes, AWrongAnswerShowsInTheError) {
   }
 }
 
-TEST(Versus, EveryRowHasAnErrorAndEveryPeerIsAccountedFor) {
-  const BenchRun run({"--shapes=8x64x64", "--benchmark_filter=^versus/.*1t_hot"});
-  ASSERT_EQ(run.code, 0) << run.err;
-  EXPECT_EQ(run.row("versus/int8/qkern_1t_hot/8x64x64").error, 0);
-  EXPECT_GT(run.row("versus/int4_a8/qkern_block_1t_hot/8x64x64").error, 0);
-  for (const compare::Row& row : run.saved.rows) EXPECT_TRUE(row.error) << row.name;
-  for (const KnownPeer& peer : known_peers()) {
-    const bool missing = peer.load == nullptr;
-    EXPECT_EQ(run.saved.context.contains("unavailable/versus/" + peer.name), missing);
-    EXPECT_EQ(run.saved.context.contains("versus/" + peer.name), !missing);
-    EXPECT_EQ(run.err.find(peer.name + " is unavailable") != std::string::npos, missing);
+TEST(Versus, EveryPeerIsAccountedForAndWarnedOfOnlyIfAskedFor) {
+  const auto run_only = [](const std::string& rows) {
+    return BenchRun({"--shapes=8x64x64", "--race-time=0", "--benchmark_filter=" + rows});
+  };
+  const BenchRun all = run_only("^versus/int8/.*1t_hot");
+  const BenchRun ours = run_only("^versus/int8/qkern_1t_hot");
+  ASSERT_EQ(all.code, 0) << all.err;
+  for (const std::string peer : {"onednn", "onnxruntime", "xnnpack", "ggml", "ik"}) {
+    const bool missing = all.saved.context.contains("unavailable/versus/" + peer);
+    EXPECT_EQ(all.saved.context.contains("versus/" + peer), !missing);
+    const bool warned = all.err.find(peer + " is unavailable") != std::string::npos;
+    EXPECT_EQ(warned, missing && peer != "ik") << peer;
   }
+  EXPECT_THAT(ours.err, Not(HasSubstr("unavailable")));
+}
+
+TEST(Versus, SaysWhenAPeerLacksTheCpusInstructions) {
+  const std::vector<std::string> cpu{"AVX2", "AVX_VNNI", "AVX512", "AVX512_VNNI"};
+  EXPECT_THAT(instruction_notes("AVX2 AVX512", cpu), HasSubstr("CPU's AVX_VNNI AVX512_VNNI and"));
+  EXPECT_THAT(instruction_notes("", {"AVX2"}), HasSubstr("LACKS this CPU's AVX2"));
+  EXPECT_THAT(instruction_notes("AVX2 AVX512 AVX512_VNNI", cpu), Not(HasSubstr("LACKS")));
+  EXPECT_THAT(instruction_notes(nullptr, cpu), Not(HasSubstr("LACKS")));
+}
+
+TEST(Versus, NobodyGetsHugePagesUnlessAllDo) {
+  const auto are_off = [] { return prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) == 1; };
+  const bool before = are_off();
+  std::shared_ptr<void> hold = equal_pages();
+  EXPECT_EQ(are_off(), before || huge_pages_note() == "for no lane");
+  hold.reset();
+  EXPECT_EQ(are_off(), before);
 }
 
 TEST(Versus, SaysWhenAPeerHasWiderInstructionsThanTheTier) {
@@ -81,10 +101,13 @@ TEST(Versus, SaysWhenAPeerHasWiderInstructionsThanTheTier) {
   EXPECT_EQ(unlimited_note(Isa::avx2, Isa::avx2, true), ", cannot be limited to avx2");
 }
 
-TEST(Versus, BlockFormatsSkipAShapeThatTheyCannotHold) {
-  const BenchRun run({"--shapes=2x16x33", "--benchmark_filter=^versus/.*1t_hot"});
+TEST(Versus, SaysWhichRowsAShapeCannotHave) {
+  const BenchRun run({"--shapes=2x16x33", "--race-time=0", "--benchmark_filter=^versus/int.*1t_"});
   ASSERT_EQ(run.code, 0) << run.err;
   for (const compare::Row& row : run.saved.rows) EXPECT_THAT(row.name, HasSubstr("/int8/"));
+  EXPECT_THAT(run.err, HasSubstr("int4_a8/qkern_block is unavailable: it needs K to be a multiple "
+                                 "of 32 (2x16x33)"));
+  EXPECT_THAT(run.err, HasSubstr("_cold is unavailable: it needs 64 KiB"));
 }
 
 class Report : public testing::Test {
@@ -108,11 +131,12 @@ class Report : public testing::Test {
 TEST_F(Report, ShowsALossInEveryForm) {
   const process::Result result = report({run, "--markdown", table, "--svg", chart});
   ASSERT_EQ(result.code, 0) << result.err;
-  EXPECT_THAT(result.out, HasSubstr("MISSED; slower"));
-  EXPECT_THAT(contents(table), HasSubstr("| 0.80x |"));
-  EXPECT_THAT(contents(chart), HasSubstr("class='slower'><title>8x4096x4096: 0.80x"));
+  EXPECT_THAT(result.out, HasSubstr("qkern is slower"));
+  EXPECT_THAT(contents(table), HasSubstr("| 0.80x | not paired |"));
+  EXPECT_THAT(contents(chart), HasSubstr("class='tall slower'><title>8x4096x4096: 0.80x"));
   for (const std::string& path : {table, chart}) {
-    EXPECT_THAT(contents(path), HasSubstr("&#60;b>&#124;chip"));
+    EXPECT_THAT(contents(path), HasSubstr("&lt;b&gt;"));
+    EXPECT_THAT(contents(path), Not(HasSubstr("arget")));
   }
 }
 

@@ -1,102 +1,99 @@
 #include "peers/ratios.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include "peers/kernel_rows.hpp"
+#include "peers/render.hpp"
 
 namespace qkern::bench::versus {
 namespace {
 
 Measurement timed(const std::string& name, double ns, std::map<std::string, double> counters = {}) {
   counters.emplace("error", 0);
-  return measurement("versus/" + name, ns, counters).value_or(Measurement{});
+  return measurement("versus/" + name, ns, counters).value();
 }
 
-Ratio first_ratio(const std::vector<Measurement>& run, Targets targets = Targets::avx2) {
-  return standings(run, targets).at(0).ratios.at(0);
+std::map<std::string, double> paired(double ratio, const std::string& name = "ratio") {
+  return {{name, ratio}, {name + "_low", ratio - 0.1}, {name + "_high", ratio + 0.1}};
 }
 
 TEST(RowName, ParsesWhatItPrints) {
-  for (const Kernel kernel : kKernels) {
-    for (const Mode mode : kModes) {
-      const std::string text = RowName{kernel, "a_lane", mode, {1, 20, 300}}.text();
-      EXPECT_EQ(RowName::parse(text + "/real_time").value_or(RowName{}).text(), text);
+  for (const char* lane : {"a_lane", "x/y_1t_hot/1x2x3", "<b>|_"}) {
+    for (const Mode mode : {kHot, kCold, kThreaded, Mode{12, true}}) {
+      const RowName row{"q4_k", lane, mode, {1, 20, 300}};
+      const RowName parsed = RowName::parse(row.text() + "/real_time").value();
+      EXPECT_EQ(parsed.lane, lane);
+      EXPECT_EQ(parsed.mode, mode);
+      EXPECT_EQ(parsed.shape, row.shape);
     }
   }
+  EXPECT_EQ(RowName::parse("versus/products/ik_plain_2t/512").value().lane, "ik_plain");
   for (const char* other : {"", "versus/", "model/int8/qkern_1t_hot/1x2x3",
                             "versus/int8/qkern/1x2x3", "versus/int8/qkern_1t_hot/1x2"}) {
     EXPECT_FALSE(RowName::parse(other)) << other;
   }
 }
 
+TEST(Standings, ThePairedRatioOverrulesTheTimes) {
+  const auto all = standings(std::vector{timed("q4_0/qkern_1t_hot/8x64x64", 100),
+                                         timed("q4_0/a_1t_hot/8x64x64", 110, paired(2)),
+                                         timed("q4_0/qkern_2_1t_hot/8x64x64", 300, paired(1.5)),
+                                         timed("q4_0/a_1t_cold/8x64x64", 1, paired(0.5)),
+                                         timed("q4_0/a_1t_hot/9x64x64", 1, paired(0.5))});
+  ASSERT_EQ(all.size(), 1);
+  EXPECT_EQ(all[0].duels.size(), 2);
+  EXPECT_EQ(all[0].closest.at(0).rival.row.lane, "qkern_2");
+  EXPECT_DOUBLE_EQ(all[0].closest.at(0).lead.low, 1.4);
+}
+
+TEST(Standings, EachInt4LaneHasItsOwnPairing) {
+  auto both = paired(2);
+  both.merge(paired(3, "row_ratio"));
+  const auto all = standings(std::vector{timed("int4_a8/qkern_block_1t_hot/8x64x64", 100),
+                                         timed("int4_a8/qkern_row_1t_hot/8x64x64", 100),
+                                         timed("int4_a8/ort_nbits_1t_hot/8x64x64", 100, both)});
+  EXPECT_EQ(spread(all.at(0)).median, 2);
+  EXPECT_EQ(spread(all.at(1)).median, 3);
+}
+
 TEST(Standings, OnlyAMeasuredZeroMakesAPeerExact) {
-  std::vector<Measurement> run{
-      timed("int8/qkern_1t_hot/8x4096x4096", 100), timed("int8/ort_u8u8_1t_hot/8x4096x4096", 120),
-      timed("int8/ort_u8s8_1t_hot/8x4096x4096", 95, {{"error", 0.09}}),
-      timed("int8/onednn_conv_u8s8_1t_hot/8x4096x4096", 99, {{"error", 0.09}}),
-      timed("int8/onednn_u8s8_1t_hot/8x4096x4096", 90, {{"error", 0.09}})};
-  EXPECT_EQ(first_ratio(run).rival.row.lane, "ort_u8u8");
-  EXPECT_DOUBLE_EQ(first_ratio(run).speedup, 1.2);
-  EXPECT_EQ(first_ratio(run).verdict, Verdict::met);
-
-  run.back().error = 0;  // as on a CPU with VNNI
-  EXPECT_EQ(first_ratio(run).rival.row.lane, "onednn_u8s8");
-  EXPECT_EQ(first_ratio(run).verdict, Verdict::missed);
+  const auto all = standings(std::vector{
+      timed("int8/qkern_1t_hot/8x64x64", 100), timed("int8/ort_u8u8_1t_hot/8x64x64", 120),
+      timed("int8/ort_u8s8_1t_hot/8x64x64", 95, {{"error", 0.09}})});
+  EXPECT_DOUBLE_EQ(spread(all.at(0)).median, 0.95);
+  EXPECT_EQ(all.at(1).subject, "int8, exact peers");
+  EXPECT_DOUBLE_EQ(spread(all.at(1)).median, 1.2);
 }
 
-TEST(Standings, AnAbsentPeerLeavesAWinPartial) {
-  std::vector<Measurement> run{timed("int4_a8/qkern_block_1t_hot/32x4864x896", 100),
-                               timed("int4_a8/ort_nbits_1t_hot/32x4864x896", 210)};
-  EXPECT_EQ(first_ratio(run).verdict, Verdict::partial);
-  run.push_back(timed("int4_a8/ggml_q4_0_1t_hot/32x4864x896", 190));
-  EXPECT_EQ(first_ratio(run).verdict, Verdict::missed);
-}
-
-TEST(Standings, DotProductTiersHaveTheirOwnMargins) {
-  const auto verdict_at = [](const char* isa, double peer_ns) {
-    return first_ratio({timed("int4_a8/qkern_block_1t_hot/32x4864x896", 100),
-                        timed("int4_a8/ort_nbits_1t_hot/32x4864x896", peer_ns),
-                        timed("int4_a8/ggml_q4_0_1t_hot/32x4864x896", 300)},
-                       targets_of(isa))
-        .verdict;
+TEST(Tables, AFormatGetsOneLine) {
+  std::vector<Measurement> run;
+  const auto add = [&](const std::string& rest, double ns, double lead) {
+    run.push_back(timed("q4_k/qkern_" + rest, ns, {{kBitsCounter, 4.5}, {kShareCounter, 0.9}}));
+    run.push_back(timed("q4_k/ik_" + rest, ns, paired(lead)));
+    run.push_back(timed("q4_k/ggml_" + rest, ns, paired(9)));
   };
-  for (const char* isa : {"avx_vnni", "avx512_vnni", "neon_dotprod", "neon_i8mm"}) {
-    EXPECT_EQ(verdict_at(isa, 135), Verdict::met) << isa;
-    EXPECT_EQ(verdict_at(isa, 125), Verdict::missed) << isa;
-  }
-  EXPECT_EQ(verdict_at("avx2", 135), Verdict::missed);
+  add("1t_hot/8x100x100", 1600, 1.3);
+  add("1t_hot/32x100x100", 3200, 0.8);
+  add("1t_hot/512x100x100", 34000, 1.6);
+  add("1t_hot/1x100x100", 400, 1.05);
+  add("1t_cold/1x100x100", 800, 1.2);
+  const std::string page = render_markdown(standings(run), {});
+  EXPECT_THAT(page, testing::HasSubstr(
+                        "| q4\\_k | 4.50 | 200 | 1.30x | 0.80x | ik | 50 | 1.05x | 1.20x | 90% |"));
+  EXPECT_THAT(page, testing::HasSubstr("| 0.70 to 0.90 | 90% | qkern is slower |"));
+  EXPECT_THAT(page, testing::HasSubstr("| 0.95 to 1.15 | 90% | cannot tell |"));
 }
 
-TEST(Standings, BandwidthCanMeetAOneRowTarget) {
-  const auto verdict_at = [](double bytes_per_second) {
-    return first_ratio({timed("int8/qkern_1t_cold/1x4096x4096", 100,
-                              {{"bytes_per_second", bytes_per_second}, {kBandwidthCounter, 20}}),
-                        timed("int8/xnnpack_qs8_1t_cold/1x4096x4096", 100),
-                        timed("int8/xnnpack_qs8_1t_hot/1x4096x4096", 10)})
-        .verdict;
+TEST(KeyRows, DependOnTheShapeTheLaneAndTheTier) {
+  const auto is_key = [](const char* name, const char* isa = "avx2") {
+    return is_key_row(RowName::parse(std::string("versus/") + name).value(), isa);
   };
-  EXPECT_EQ(verdict_at(18.2), Verdict::met);
-  EXPECT_EQ(verdict_at(17.8), Verdict::missed);
-}
-
-TEST(Standings, ThreadsAreHeldToTheCeilingsSpeedUp) {
-  const auto verdict_at = [](double ceiling) {
-    return first_ratio(
-               {timed("int8/qkern_1t_hot/512x2048x2048", 150),
-                timed("int8/qkern_mt_hot/512x2048x2048", 100, {{kSpeedupCounter, ceiling}})})
-        .verdict;
-  };
-  EXPECT_EQ(verdict_at(1.6), Verdict::met);
-  EXPECT_EQ(verdict_at(2), Verdict::missed);
-}
-
-TEST(Standings, OtherShapesGetARatioAndNoVerdict) {
-  const Measurement ours = timed("int8/qkern_1t_hot/8x512x512", 100);
-  EXPECT_EQ(first_ratio({ours, timed("int8/ort_u8u8_1t_hot/8x512x512", 50)}).verdict,
-            Verdict::untargeted);
-  EXPECT_TRUE(
-      standings(std::vector{ours, timed("int8/ort_u8u8_1t_hot/32x512x512", 50)}, Targets::avx2)
-          .empty());
-  EXPECT_FALSE(target_needs(ours.row, Targets::avx2));
-  EXPECT_TRUE(target_needs({Kernel::layer_norm, "onednn", Mode::hot, {64, 768, 1}}, Targets::avx2));
+  EXPECT_TRUE(is_key("layer_norm/onednn_1t_hot/64x768x1"));
+  EXPECT_TRUE(is_key("int4_a8/qkern_row_mt_hot/32x4864x896"));
+  EXPECT_FALSE(is_key("int4_a8/ort_nbits_mt_hot/32x4864x896"));
+  EXPECT_FALSE(is_key("int8/qkern_1t_hot/8x512x512"));
+  EXPECT_FALSE(is_key("int8/ggml_q8_0_1t_hot/8x4096x4096"));
+  EXPECT_TRUE(is_key("int8/ggml_q8_0_1t_hot/8x4096x4096", "avx512_vnni"));
 }
 
 }  // namespace

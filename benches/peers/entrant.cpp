@@ -1,0 +1,116 @@
+#include "peers/entrant.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <ctime>
+#include <thread>
+
+#include <qkern/threads.hpp>
+
+#include "harness/roofline.hpp"
+#include "peers/fairness.hpp"
+#include "peers/plugin.hpp"
+
+namespace qkern::bench::versus {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The thread's CPU time leaves out other processes' turns. It is no measure of a kernel that sleeps
+// or shares its work out, and then the wall's time counts.
+class Stopwatch {
+ public:
+  [[nodiscard]] Seconds elapsed(Mode mode) const {
+    const Seconds wall = std::chrono::steady_clock::now() - wall_;
+    const Seconds cpu = thread_time() - cpu_;
+    return mode.threads == 1 && waits() == waits_ && cpu.count() > 0 ? cpu : wall;
+  }
+
+ private:
+  static Seconds thread_time() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+  }
+
+  static long waits() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  }
+
+  long waits_ = waits();
+  Seconds cpu_ = thread_time();
+  std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
+};
+
+// Thread pools spin for a while after their work, and would take a core from the next lane.
+void wait_for_idle_threads() {
+  constexpr std::clock_t kAsleep = CLOCKS_PER_SEC / 2000;
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    const std::clock_t before = std::clock();
+    // Longer than a scheduler tick, which is when another thread's time is accounted.
+    std::this_thread::sleep_for(5ms);
+    if (std::clock() - before < kAsleep) return;
+  }
+}
+
+}  // namespace
+
+int thread_count(Mode mode) {
+  return mode.threads == Mode::kAllThreads ? max_threads() : mode.threads;
+}
+
+std::size_t copies_for(const RowName& row, std::size_t weight_bytes) {
+  constexpr std::size_t kRoom = std::size_t{16} << 20;
+  if (row.mode.cold) return cold_copies(weight_bytes);
+  // Some peers start a thread pool for each copy, and a long product does not wait for its weights.
+  if (row.mode.threads != 1 && row.kernel()) return 1;
+  if (row.shape.operations() > 1'000'000'000) return 1;
+  return std::clamp<std::size_t>(kRoom / weight_bytes, 1, kMostRounds);
+}
+
+Entrant::Entrant(Mode mode, std::size_t copies)
+    : mode_(mode), copies_(copies), pages_(equal_pages()) {
+  if (mode.threads != 1) require_sound_threads();
+}
+
+void Entrant::run_first_time() {
+  for (std::size_t copy = 1; mode_.cold && copy < copies_; ++copy) step();
+  const Stopwatch watch;
+  step();
+  pace_ = watch.elapsed(mode_);
+}
+
+void Entrant::settle() {
+  static bool pools_may_spin = true;
+  if (mode_.threads != 1) require_sound_threads();
+  if (std::exchange(pools_may_spin, mode_.threads != 1)) wait_for_idle_threads();
+  // A long product loads its weights, and wakes its threads, at no real cost.
+  if (pace_ > 10ms) return;
+  const Seconds warm_up = mode_.threads != 1 ? 2ms : mode_.cold ? 0ms : 200us;
+  const auto start = std::chrono::steady_clock::now();
+  for (int passes = 0; passes < 2 || std::chrono::steady_clock::now() - start < warm_up; ++passes) {
+    step();
+  }
+}
+
+double Entrant::take_reading() {
+  settle();
+  const Seconds length = mode_.threads == 1 ? 1ms : 3ms;
+  const auto steps = error_ ? static_cast<std::size_t>(length / pace_) + 1 : 1;
+  if (!error_) poison_output();
+  const Stopwatch watch;
+  for (std::size_t left = steps; left > 0; --left) step();
+  pace_ = std::max<Seconds>(watch.elapsed(mode_) / static_cast<double>(steps), 1ns);
+  if (!error_) error_ = check(copy_);
+  return pace_.count() * 1e9;
+}
+
+double Entrant::error() {
+  if (!error_) take_reading();
+  return error_.value_or(0);
+}
+
+}  // namespace qkern::bench::versus

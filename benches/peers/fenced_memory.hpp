@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace qkern::bench::versus {
+
+/// Whole pages between two that cannot be touched, so that a stray kernel crashes in its own call
+/// and damages nothing else. They start as zeros.
+class FencedMemory {
+ public:
+  /// Has room for 128 bytes more than asked for, which <qkern/plugin.h> lets a kernel read.
+  explicit FencedMemory(std::size_t bytes);
+  FencedMemory(const FencedMemory&) = delete;
+  FencedMemory& operator=(const FencedMemory&) = delete;
+  ~FencedMemory();
+
+  void make_read_only() const;
+
+  /// Up to the fence.
+  template <class T>
+  [[nodiscard]] std::span<T> all() const {
+    return {reinterpret_cast<T*>(data_), size_ / sizeof(T)};
+  }
+
+ private:
+  std::size_t size_;
+  std::byte* data_;
+};
+
+}  // namespace qkern::bench::versus
