@@ -16,7 +16,7 @@ OrderedJson or_null(const std::optional<double>& value) {
   return value ? OrderedJson(*value) : OrderedJson();
 }
 
-OrderedJson nanoseconds_of(const std::optional<Row>& row) {
+OrderedJson measured_time_of(const std::optional<Row>& row) {
   return row && row->measured() ? OrderedJson(row->time_ns) : OrderedJson();
 }
 
@@ -57,8 +57,8 @@ OrderedJson describe(const ComparedRow& row) {
           {"ratio", row.ratio ? OrderedJson(row.ratio->value) : OrderedJson()},
           {"ci_low", bounded ? OrderedJson(row.ratio->low) : OrderedJson()},
           {"ci_high", bounded ? OrderedJson(row.ratio->high) : OrderedJson()},
-          {"old_ns", nanoseconds_of(row.old_row)},
-          {"new_ns", nanoseconds_of(row.new_row)},
+          {"old_ns", measured_time_of(row.old_row)},
+          {"new_ns", measured_time_of(row.new_row)},
           {"old_samples", samples_of(row.old_row)},
           {"new_samples", samples_of(row.new_row)},
           {"drift", or_null(row.drift)},
@@ -97,7 +97,7 @@ std::string render_json(const Run& run) {
   for (const Row& row : run.rows) {
     benchmarks.push_back({{"name", row.name},
                           {"state", state_of(row)},
-                          {"time_ns", nanoseconds_of(row)},
+                          {"time_ns", measured_time_of(row)},
                           {"samples", samples_of(row)},
                           {"spread", row.samples > 1 ? OrderedJson(row.spread) : OrderedJson()},
                           {"items_per_second", or_null(row.items_per_second)},
@@ -116,7 +116,7 @@ std::string render_json(const History& history) {
     OrderedJson times = OrderedJson::array();
     OrderedJson states = OrderedJson::array();
     for (const std::optional<Row>& row : benchmark.rows) {
-      times.push_back(nanoseconds_of(row));
+      times.push_back(measured_time_of(row));
       states.push_back(state_of(row));
     }
     benchmarks.push_back({{"name", benchmark.name}, {"time_ns", times}, {"state", states}});
