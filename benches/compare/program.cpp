@@ -22,6 +22,11 @@ constexpr const char* kMatchNothing = "^$";
 constexpr const char* kListTests = "--benchmark_list_tests=true";
 constexpr std::size_t kListingLimit = std::size_t{16} << 20;
 
+// Google Benchmark stops early once enough real time has passed, so a reading that was preempted at
+// its start is of one cold iteration, and even its CPU time is far off. It is taken again.
+constexpr double kPreemptedRealOverCpu = 10;
+constexpr int kMostRetakes = 2;
+
 std::string pattern_for(const std::string& name) {
   std::string pattern = "^";
   for (const char c : name) {
@@ -151,26 +156,40 @@ Program::Reply Program::launch_once(const std::string& pattern) const {
   return {.report = read_file(report), .only_computed = !result.ever_waited};
 }
 
-std::vector<Row> Program::rows_of(Reply reply) {
+std::vector<Reading> Program::readings_of(Reply reply) {
   Run run = parse_run(std::move(reply.report), "the program's report", options_.time);
   context_ = std::move(run.context);
-  // A thread that never blocked lost real time only to other processes, which is pure noise.
+  std::vector<Reading> readings;
   for (Row& row : run.rows) {
-    if (reply.only_computed && !has_own_clock(row.name))
-      row.time_ns = row.cpu_ns.value_or(row.time_ns);
+    Reading& reading = readings.emplace_back();
+    reading.threaded = reply.threaded;
+    // A thread that never blocked lost real time only to other processes, which is pure noise.
+    if (reply.only_computed && !has_own_clock(row.name)) {
+      const double cpu_ns = row.cpu_ns.value_or(row.time_ns);
+      reading.preempted = row.time_ns > kPreemptedRealOverCpu * cpu_ns;
+      row.time_ns = cpu_ns;
+    }
+    reading.row = std::move(row);
   }
-  return std::move(run.rows);
+  return readings;
 }
 
 Reading Program::measure(const std::string& name, int cpu) {
+  Reading reading = measure_once(name, cpu);
+  for (int retake = 0; reading.preempted && retake < kMostRetakes; ++retake) {
+    reading = measure_once(name, cpu);
+  }
+  return reading;
+}
+
+Reading Program::measure_once(const std::string& name, int cpu) {
   Reading reading;
   try {
     const std::string pattern = pattern_for(name);
     const auto start = std::chrono::steady_clock::now();
     Reply reply = resident_ ? ask_resident(pattern, cpu) : launch_once(pattern);
     const process::Seconds taken = std::chrono::steady_clock::now() - start;
-    reading.threaded = reply.threaded;
-    reading.row = rows_of(std::move(reply)).front();
+    reading = readings_of(std::move(reply)).front();
     // The wait includes setting up, and a benchmark's own clock may report any time.
     reading.timing = std::min(taken, process::Seconds(reading.row.timed_ns * 1e-9));
     if (reading.row.measured() && repeated_names_.contains(name)) reading.row = ambiguous_row(name);
@@ -186,11 +205,13 @@ std::vector<Reading> Program::measure_together(const std::vector<std::string>& n
   std::string pattern;
   for (const std::string& name : names) pattern += (pattern.empty() ? "" : "|") + pattern_for(name);
   try {
-    const std::vector<Row> rows = rows_of(launch_once(pattern));
+    const std::vector<Reading> taken = readings_of(launch_once(pattern));
     std::vector<Reading> readings;
     for (const std::string& name : names) {
-      const auto row = std::ranges::find(rows, name, &Row::name);
-      readings.push_back(row != rows.end() ? Reading{*row} : measure(name, kAnyCpu));
+      const auto found = std::ranges::find_if(taken, [&](const Reading& reading) {
+        return reading.row.name == name && !reading.preempted;
+      });
+      readings.push_back(found != taken.end() ? *found : measure(name, kAnyCpu));
     }
     return readings;
   } catch (const InputError&) {

@@ -14,6 +14,7 @@ namespace qkern::compare {
 struct Reading {
   Row row;
   bool threaded = false;
+  bool preempted = false;     // other processes had the CPU for nearly all of it
   process::Seconds timing{};  // spent in the timed loop, which the suite's own settings may stretch
 };
 
@@ -66,7 +67,8 @@ class Program final : public Subject {
   };
   Reply ask_resident(const std::string& pattern, int cpu);
   Reply launch_once(const std::string& pattern) const;
-  std::vector<Row> rows_of(Reply reply);
+  std::vector<Reading> readings_of(Reply reply);
+  Reading measure_once(const std::string& name, int cpu);
 
   std::string path_;
   ProgramOptions options_;

@@ -153,6 +153,18 @@ TEST_F(CommandLine, ASuitesOwnMinTimeMakesALongReading) {
   }
 }
 
+TEST_F(CommandLine, APreemptedReadingIsTakenAgain) {
+  write("suite", R"(#!/bin/sh
+      case "$*" in *list*'^$'*) exit;; *list*) echo a; exit;; esac
+      echo qkern-resident 1 >&3
+      for times in '9e6, "cpu_time": 3e4' '400, "cpu_time": 350'; do
+        read request <&3
+        echo 'serial {"benchmarks": [{"name": "a", "time_unit": "ns", "real_time": '"$times}]}" >&3
+      done)");
+  permissions(path("suite"), fs::perms::owner_all);
+  EXPECT_EQ(Program(path("suite"), {}).measure("a", Subject::kAnyCpu).row.time_ns, 350);
+}
+
 TEST_F(CommandLine, RowsOfAnOrdinarySuiteShareALaunchButNotACrash) {
   write("suite",
         fmt::format("#!/bin/sh\necho >> '{}'\nSCRIPTED_ROWS='a=1 b=2 c=crash' exec '{}' \"$@\"\n",

@@ -84,7 +84,7 @@ class SimulatedProgram final : public Subject {
     ++readings[name];
     pinned[name] += cpu != kAnyCpu ? 1 : 0;
     if (!layouts_.contains(name)) layouts_[name] = machine_.noise(name == noisy ? 0.03 : 0.004);
-    Reading reading{{}, name == threaded, timing};
+    Reading reading{.row = {}, .threaded = name == threaded, .timing = timing};
     reading.row.time_ns =
         100 * layouts_[name] * machine_.slowness() * (name == slowed ? slowdown : 1);
     return reading;
