@@ -49,6 +49,7 @@ function(qkern_own_target target)
     -Wall -Wextra -Wconversion $<$<BOOL:${QKERN_WERROR}>:-Werror>)
 endfunction()
 
+add_subdirectory(kernels)
 add_subdirectory(gpu)
 if(QKERN_BUILD_BENCHES)
   add_subdirectory(benches)

@@ -28,4 +28,4 @@ install(TARGETS qkern_bench_main EXPORT qkernTargets)
 add_library(qkern_bench_support STATIC
   data.cpp probes.cpp roofline.cpp row.cpp shapes.cpp stress.cpp sweeps.cpp verify.cpp)
 qkern_own_target(qkern_bench_support)
-target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern_support qkern fmt::fmt)
+target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern_support qkern::compiled fmt::fmt)

@@ -7,7 +7,7 @@ include(CheckCXXSourceCompiles)
 add_library(gpu_kernel_cases OBJECT float_test.cpp quantized_test.cpp runtime_test.cpp)
 qkern_test_target(gpu_kernel_cases)
 target_include_directories(gpu_kernel_cases PRIVATE "${PROJECT_SOURCE_DIR}/gpu/include")
-target_link_libraries(gpu_kernel_cases PRIVATE qkern GTest::gtest)
+target_link_libraries(gpu_kernel_cases PRIVATE qkern::compiled GTest::gtest)
 
 # Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and with faulty matrix cores.
 function(qkern_add_emulator_tests name library)

@@ -1,4 +1,5 @@
 # The suite is compiled once, and linked against the library compiled in each way that users might.
+# Every format takes over a minute to compile, so the variants of flags have only three.
 option(QKERN_TEST_FLAG_VARIANTS "Also test the library under other compiler flags" ON)
 
 # qkern::qkern without OpenMP.
@@ -21,6 +22,16 @@ set_source_files_properties(heap_meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 target_compile_options(kernel_suite PRIVATE -Og -ffp-contract=off)
 target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
 
+# The tests that go through every format.
+add_library(format_suite OBJECT
+  format_samples.cpp formats_test.cpp matmul_arguments_test.cpp matmul_test.cpp partition_test.cpp
+  pool_test.cpp shared_activations_test.cpp)
+set_target_properties(format_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(format_suite PRIVATE -Og -ffp-contract=off)
+target_compile_definitions(format_suite PRIVATE QKERN_COMPILED)
+target_link_libraries(format_suite PRIVATE qkern::qkern GTest::gtest)
+qkern_test_target(format_suite)
+
 add_library(kernel_oracle OBJECT oracle.cpp)
 target_compile_options(kernel_oracle PRIVATE -O3 -ffp-contract=off)
 target_link_libraries(kernel_oracle PRIVATE qkern_serial)
@@ -28,7 +39,7 @@ target_link_libraries(kernel_oracle PRIVATE qkern_serial)
 qkern_test_target(kernel_suite)
 qkern_test_target(kernel_oracle)
 
-# add_kernel_suite(<name> <qkern::qkern|qkern_serial> [<flag>...])
+# add_kernel_suite(<name> <library> [<flag>...])
 function(add_kernel_suite name library)
   add_executable(${name} library.cpp)
   qkern_test_target(${name})
@@ -46,7 +57,8 @@ endfunction()
 
 set(slow "LargeTier.*:Huge.*")
 
-add_kernel_suite(kernels_test qkern::qkern)
+add_kernel_suite(kernels_test qkern::compiled)
+target_link_libraries(kernels_test PRIVATE format_suite)
 run_kernel_suite(kernels kernels_test "-${slow}")
 run_kernel_suite(kernels_large kernels_test "LargeTier.*" LABELS large)
 run_kernel_suite(kernels_past_2_to_the_31 kernels_test "Huge.*" LABELS large)
@@ -61,6 +73,7 @@ if(QKERN_TEST_FLAG_VARIANTS AND NOT CMAKE_CROSSCOMPILING)
   check_cxx_compiler_flag(-march=native QKERN_HAS_MARCH_NATIVE)
   if(QKERN_HAS_MARCH_NATIVE)
     add_kernel_suite(kernels_native_test qkern::qkern -O3 -march=native -ffp-contract=fast)
+    qkern_rebuild_on_another_cpu(kernels_native_test)
     run_kernel_suite(kernels_native kernels_native_test "-${slow}")
   endif()
 
@@ -74,6 +87,19 @@ if(QKERN_TEST_FLAG_VARIANTS AND NOT CMAKE_CROSSCOMPILING)
   target_sources(kernels_bare_test PRIVATE no_exceptions_test.cpp)
   run_kernel_suite(kernels_without_openmp_or_exceptions kernels_bare_test "-${slow}:*Refuse*")
 endif()
+
+# A program as users wrote them for the release before Weights and matmul.
+add_executable(released_api_test released_api.cpp)
+qkern_test_target(released_api_test)
+target_link_libraries(released_api_test PRIVATE qkern::compiled)
+add_test(NAME released_api COMMAND released_api_test)
+
+# .ci/run builds and runs this one. It has the kernels that it calls instrumented too.
+add_executable(races_test EXCLUDE_FROM_ALL races_test.cpp)
+qkern_test_target(races_test)
+target_compile_options(races_test PRIVATE -Og -g1 -fsanitize=thread)
+target_link_options(races_test PRIVATE -fsanitize=thread)
+target_link_libraries(races_test PRIVATE qkern::qkern)
 
 # .ci/inner-loops compiles this to assembly; the target is for the linters.
 add_library(inner_loops OBJECT EXCLUDE_FROM_ALL inner_loops/tiles.cpp)
@@ -90,8 +116,10 @@ add_subdirectory(mixed_flags EXCLUDE_FROM_ALL)
 find_path(QKERN_SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(QKERN_SIMDE_INCLUDE_DIR)
   add_kernel_suite(kernels_simde_test qkern::qkern -mavx2 -mfma -mf16c -Wno-psabi)
+  target_sources(kernels_simde_test PRIVATE ${QKERN_COMPILED_SOURCES})
+  target_link_libraries(kernels_simde_test PRIVATE format_suite)
   set_target_properties(kernels_simde_test PROPERTIES EXCLUDE_FROM_ALL ON)
   target_include_directories(kernels_simde_test SYSTEM PRIVATE ${QKERN_SIMDE_INCLUDE_DIR})
   target_compile_definitions(kernels_simde_test PRIVATE
-    QKERN_EMULATED_VNNI_HEADER="kernels/emulated_vnni.hpp")
+    QKERN_COMPILED QKERN_EMULATED_VNNI_HEADER="kernels/emulated_vnni.hpp")
 endif()

@@ -142,7 +142,7 @@ TEST_P(Tier, QgemmRefusesBadArguments) {
   unpacked.of_bad_options();
 
   const Refusals packed("qgemm_i8_simd", options(), [](Arguments& v) {
-    Weights::from_i8(v.b, v.b_scales, v.n, v.k, options())
+    AnyWeights::from_i8(v.b, v.b_scales, v.n, v.k, options())
         .qgemm(v.a, v.scale, v.m, v.bias, v.out_i32, v.options);
   });
   expect_refusals_of_activations(packed);
@@ -152,9 +152,9 @@ TEST_P(Tier, QgemmRefusesBadArguments) {
 TEST_P(Tier, ProductsRefuseBadArguments) {
   for (const Product product : kProducts) {
     SCOPED_TRACE(product);
-    const Weights weights =
-        Weights::from_f32(product.format, std::vector(320, 1.0f), 5, 64, options());
-    const bool int8 = product.format == Format::int8;
+    const AnyWeights weights =
+        AnyWeights::from_f32(product.format, std::vector(320, 1.0f), 5, 64, options());
+    const bool int8 = product.format == WeightClass::int8;
     const Refusals gemm(int8 ? "int8_gemm" : "int4_gemm", product.options(isa()),
                         [&](Arguments& v) { weights.gemm(v.x, v.scale, v.m, v.out, v.options); });
     gemm.of([](Arguments& v) { shorten(v.x); }, {" a ", "192", "191"});
@@ -200,10 +200,10 @@ TEST_P(Tier, QuantizersRefuseBadArguments) {
 }
 
 TEST_P(Tier, WeightFactoriesRefuseBadArguments) {
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     SCOPED_TRACE(format);
     const Refusals from_f32("from_f32", options(), [=](Arguments& v) {
-      Weights::from_f32(format, v.x, v.m, v.k, v.options);
+      AnyWeights::from_f32(format, v.x, v.m, v.k, v.options);
     });
     from_f32.of([](Arguments& v) { shorten(v.x); }, {" w ", "192", "191"});
     from_f32.of([](Arguments& v) { v.m = v.k = kHuge; }, {"overflow"});
@@ -211,20 +211,21 @@ TEST_P(Tier, WeightFactoriesRefuseBadArguments) {
       from_f32.of([=](Arguments& v) { v.x[2 * 64 + 37] = bad; }, {"165", "finite"});
     }
     from_f32.of_bad_options();
-    EXPECT_TRUE(is_refused([=] { Weights::bytes_needed(format, SIZE_MAX - 1, 64); }, {"overflow"}));
-    if (format != Format::block_int4) continue;
+    EXPECT_TRUE(
+        is_refused([=] { AnyWeights::bytes_needed(format, SIZE_MAX - 1, 64); }, {"overflow"}));
+    if (format != WeightClass::block_int4) continue;
     from_f32.of([](Arguments& v) { v.k = 48; }, {"cols", "32", "48"});
     from_f32.of([](Arguments& v) { v.x[100] = 8 * 65520.0f; }, {"f16"});
   }
 
   const Refusals from_i8("from_i8", options(), [](Arguments& v) {
-    Weights::from_i8(v.b, v.b_scales, v.n, v.k, v.options);
+    AnyWeights::from_i8(v.b, v.b_scales, v.n, v.k, v.options);
   });
   expect_refusals_of_weights(from_i8);
   from_i8.of_bad_options();
 
   const Refusals from_q4_0("from_q4_0", options(), [](Arguments& v) {
-    Weights::from_q4_0(std::as_bytes(v.packed), v.n, v.k / 2, v.options);
+    AnyWeights::from_q4_0(std::as_bytes(v.packed), v.n, v.k / 2, v.options);
   });
   from_q4_0.of([](Arguments& v) { v.packed = v.packed.first(89); }, {"90", "89"});
   from_q4_0.of([](Arguments& v) { v.k = 62; }, {"cols", "32", "31"});
@@ -237,16 +238,17 @@ TEST_P(Tier, WeightFactoriesRefuseBadArguments) {
 }
 
 TEST_P(Tier, WeightAccessorsRefuseBadArguments) {
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     SCOPED_TRACE(format);
-    const Weights weights = Weights::from_f32(format, std::vector(320, 1.0f), 5, 64, options());
+    const AnyWeights weights =
+        AnyWeights::from_f32(format, std::vector(320, 1.0f), 5, 64, options());
     const auto beyond_the_rows = [](Arguments& v) { v.m = 5; };
     const Refusals dequantize_row("dequantize_row", {},
                                   [&](Arguments& v) { weights.dequantize_row(v.m, v.out); });
     dequantize_row.of(beyond_the_rows, {"row", "5"});
     dequantize_row.of([](Arguments& v) { v.out = v.out.first(63); }, {"out", "64", "63"});
 
-    if (format == Format::block_int4) {
+    if (format == WeightClass::block_int4) {
       Refusals("to_q4_0", {}, [&](Arguments& v) {
         weights.to_q4_0(std::as_writable_bytes(v.a));
       }).of([](Arguments& v) { v.a = v.a.first(179); }, {"180", "179"});
@@ -256,7 +258,7 @@ TEST_P(Tier, WeightAccessorsRefuseBadArguments) {
       weights.row_scale(v.m);
     }).of(beyond_the_rows, {"row", "5"});
     const Refusals copy_row("copy_row", {}, [&](Arguments& v) {
-      format == Format::int4 ? weights.copy_row(v.m, v.packed) : weights.copy_row(v.m, v.a);
+      format == WeightClass::int4 ? weights.copy_row(v.m, v.packed) : weights.copy_row(v.m, v.a);
     });
     copy_row.of(beyond_the_rows, {"row", "5"});
     copy_row.of([](Arguments& v) { v.packed = v.packed.first(31), v.a = v.a.first(31); }, {"31"});

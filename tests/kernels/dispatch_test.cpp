@@ -68,8 +68,8 @@ TEST_P(Tier, AutomaticFollowsTheDefault) {
   Random random(1);
   const std::vector<float> w = random.gaussians(19 * 640), a = random.gaussians(3 * 640);
   const Isa before = library::default_isa();
-  for (const Format format : kFormats) {
-    const Weights weights = Weights::from_f32(format, w, 19, 640);
+  for (const WeightClass format : kWeightClasses) {
+    const AnyWeights weights = AnyWeights::from_f32(format, w, 19, 640);
     library::set_default_isa(isa());
     const std::vector<float> automatic = multiply(weights, a, 3, {});
     library::set_default_isa(Isa::automatic);
@@ -85,7 +85,7 @@ TEST_P(Tier, WeightsPackedByAnyTierGiveTheSameResults) {
     const size_t k = cols_for(product.format, 301);
     const std::vector<float> w = random_matrix(kRows, k, random), a = random_matrix(5, k, random);
     const auto multiply_packed_by = [&](Isa packer) {
-      return multiply(Weights::from_f32(product.format, w, kRows, k, {.isa = packer}), a, 5,
+      return multiply(AnyWeights::from_f32(product.format, w, kRows, k, {.isa = packer}), a, 5,
                       product.options(isa()));
     };
     const std::vector<float> expected = multiply_packed_by(isa());

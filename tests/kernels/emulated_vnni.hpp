@@ -6,6 +6,7 @@
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/permutex2var.h>
+#include <simde/x86/avx512/shuffle.h>
 
 #include <cstdint>
 
@@ -25,6 +26,15 @@ inline __m512 from_halves(std::uint16_t /*all*/, __m256i halves) {
 
 inline __m512i from_bytes(std::uint16_t /*all*/, __m128i bytes) {
   return join<__m512i>(_mm256_cvtepi8_epi32(bytes), _mm256_cvtepi8_epi32(_mm_srli_si128(bytes, 8)));
+}
+
+inline __m512i from_shorts(std::uint16_t /*all*/, __m256i shorts) {
+  return join<__m512i>(_mm256_cvtepu16_epi32(_mm256_castsi256_si128(shorts)),
+                       _mm256_cvtepu16_epi32(_mm256_extracti128_si256(shorts, 1)));
+}
+
+inline __m512i in_every_quarter(std::uint16_t /*all*/, __m128i quarter) {
+  return join<__m512i>(_mm256_broadcastsi128_si256(quarter), _mm256_broadcastsi128_si256(quarter));
 }
 
 inline __m512i truncate(std::uint16_t /*all*/, __m512 values) {
@@ -61,6 +71,8 @@ inline __m512 look_up(std::uint16_t /*all*/, __m512i indices, __m512 table) {
 
 #define simde_mm512_maskz_cvtph_ps qkern::emulated::from_halves
 #define simde_mm512_maskz_cvtepi8_epi32 qkern::emulated::from_bytes
+#define simde_mm512_maskz_cvtepu16_epi32 qkern::emulated::from_shorts
+#define simde_mm512_maskz_broadcast_i32x4 qkern::emulated::in_every_quarter
 #define simde_mm512_maskz_cvttps_epi32 qkern::emulated::truncate
 #define simde_mm512_maskz_max_pd qkern::emulated::larger
 #define simde_mm512_maskz_min_pd qkern::emulated::smaller

@@ -28,7 +28,7 @@ TEST_P(Tier, WarmProductsDoNotAllocate) {
   Random random(1);
   for (const Shape shape : {Shape{1, 130, 288}, {5, 40, 64}, {70, 130, 544}}) {
     const Int8Problem p = random_int8_problem(shape, random);
-    const Weights packed = Weights::from_i8(p.b, p.b_scales, shape.n, shape.k, options());
+    const AnyWeights packed = AnyWeights::from_i8(p.b, p.b_scales, shape.n, shape.k, options());
     std::vector<int32_t> exact(shape.m * shape.n);
     for (const int threads : {0, 1}) {
       const auto both_forms = [&] {
@@ -42,7 +42,8 @@ TEST_P(Tier, WarmProductsDoNotAllocate) {
     const std::vector<float> w(shape.n * shape.k, 1.0f), a(shape.m * shape.k, 1.0f);
     std::vector<float> out(shape.m * shape.n);
     for (const Product product : kProducts) {
-      const Weights weights = Weights::from_f32(product.format, w, shape.n, shape.k, options());
+      const AnyWeights weights =
+          AnyWeights::from_f32(product.format, w, shape.n, shape.k, options());
       const auto gemm = [&] { weights.gemm(a, 1.0f, shape.m, out, product.options(isa())); };
       EXPECT_EQ(allocations_once_warm(gemm), 0u) << product << ' ' << shape;
     }
@@ -82,7 +83,7 @@ TEST_P(LargeTier, ScratchStaysUnder16MiB) {
     std::vector<int32_t> exact(shape.m * shape.n);
     std::vector<float> out(exact.size());
 
-    const Weights packed = Weights::from_i8(b, w, shape.n, shape.k, options());
+    const AnyWeights packed = AnyWeights::from_i8(b, w, shape.n, shape.k, options());
     const auto both_forms = [&] {
       library::qgemm_i8_simd(shape.m, shape.n, shape.k, a8, 1.0f, b, w, {}, exact, options());
       packed.qgemm(a8, 1.0f, shape.m, {}, exact, options());
@@ -91,7 +92,8 @@ TEST_P(LargeTier, ScratchStaysUnder16MiB) {
     EXPECT_EQ(exact.back(), static_cast<int32_t>(shape.k)) << shape;
 
     for (const Product product : kProducts) {
-      const Weights weights = Weights::from_f32(product.format, w, shape.n, shape.k, options());
+      const AnyWeights weights =
+          AnyWeights::from_f32(product.format, w, shape.n, shape.k, options());
       const auto gemm = [&] { weights.gemm(a, 1.0f, shape.m, out, product.options(isa())); };
       EXPECT_LT(peak_bytes_on_a_new_thread(gemm), kLimit) << product << ' ' << shape;
       EXPECT_NEAR(out.back() / static_cast<float>(shape.k), 1.0f, 1e-2) << product << ' ' << shape;
@@ -102,10 +104,10 @@ TEST_P(LargeTier, ScratchStaysUnder16MiB) {
 TEST_P(Tier, WeightsHoldOneCopyAndReportItsSize) {
   constexpr size_t kSize = 256;
   const std::vector<float> w(kSize * kSize, 1.0f);
-  for (const Format format : kFormats) {
-    const Weights warm_up = Weights::from_f32(format, w, kSize, kSize, options());
+  for (const WeightClass format : kWeightClasses) {
+    const AnyWeights warm_up = AnyWeights::from_f32(format, w, kSize, kSize, options());
     const HeapMeter meter;
-    const Weights weights = Weights::from_f32(format, w, kSize, kSize, options());
+    const AnyWeights weights = AnyWeights::from_f32(format, w, kSize, kSize, options());
     // The allocator's rounding and this suite's wrapper make the difference.
     EXPECT_NEAR(static_cast<double>(meter.bytes_held()),
                 static_cast<double>(weights.memory_bytes()), 4096 + 512)
@@ -113,7 +115,8 @@ TEST_P(Tier, WeightsHoldOneCopyAndReportItsSize) {
 
     WeightArena arena(weights.memory_bytes());
     const HeapMeter arena_meter;
-    const Weights placed = Weights::from_f32(format, w, kSize, kSize, options(), arena.resource());
+    const AnyWeights placed =
+        AnyWeights::from_f32(format, w, kSize, kSize, options(), arena.resource());
     EXPECT_LT(arena_meter.bytes_held(), 512) << format;
   }
 }

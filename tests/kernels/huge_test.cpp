@@ -68,7 +68,7 @@ TEST_F(Huge, Int8Operands) {
   EXPECT_TRUE(same_bits(out, sums_of_rows<int32_t>())) << "as activations";
 
   out.assign(kRows, -1);
-  Weights::from_i8(matrix.values(), scales, kRows, kCols).qgemm(ones, 1.0f, 1, {}, out);
+  AnyWeights::from_i8(matrix.values(), scales, kRows, kCols).qgemm(ones, 1.0f, 1, {}, out);
   EXPECT_TRUE(same_bits(out, sums_of_rows<int32_t>())) << "as packed weights";
 }
 
@@ -76,8 +76,8 @@ TEST_F(Huge, FloatOperands) {
   const SparseMatrix<float> matrix(kRows, kCols, 7.0f, -14.0f);
   const std::vector<float> ones(kCols, 1.0f);
   const Options options{.activations = Activations::int8};
-  for (const Format format : {Format::int4, Format::block_int4}) {
-    const Weights weights = Weights::from_f32(format, matrix.values(), kRows, kCols);
+  for (const WeightClass format : {WeightClass::int4, WeightClass::block_int4}) {
+    const AnyWeights weights = AnyWeights::from_f32(format, matrix.values(), kRows, kCols);
     EXPECT_LE(relative_l2_error(multiply(weights, ones, 1, options), sums_of_rows<double>()), 1e-5)
         << format;
     std::vector<float> last_row(kCols);
@@ -85,7 +85,7 @@ TEST_F(Huge, FloatOperands) {
     EXPECT_EQ(last_row, std::vector(kCols, -14.0f)) << format;
   }
 
-  const Weights one_row = Weights::from_f32(Format::int4, ones, 1, kCols);
+  const AnyWeights one_row = AnyWeights::from_f32(WeightClass::int4, ones, 1, kCols);
   const std::vector<float> out = multiply(one_row, matrix.values(), kRows, options);
   EXPECT_LE(relative_l2_error(out, sums_of_rows<double>()), 1e-5) << "as activations";
 }

@@ -13,9 +13,9 @@ constexpr bool kIsInt8 = std::is_same_v<std::remove_cvref_t<W>, Int8Weights>;
 
 // Calls `function` with a tag whose ::type is the format's class.
 template <typename Function>
-auto with_class_of(Format format, Function function) {
-  if (format == Format::int4) return function(std::type_identity<Int4Weights>());
-  if (format == Format::int8) return function(std::type_identity<Int8Weights>());
+auto with_class_of(WeightClass format, Function function) {
+  if (format == WeightClass::int4) return function(std::type_identity<Int4Weights>());
+  if (format == WeightClass::int8) return function(std::type_identity<Int8Weights>());
   return function(std::type_identity<BlockInt4Weights>());
 }
 
@@ -34,6 +34,14 @@ bool uses_emulated_instructions([[maybe_unused]] Isa isa) {
   return isa == Isa::avx_vnni || isa == Isa::avx512_vnni;
 #else
   return false;
+#endif
+}
+
+bool fuses_multiply_add([[maybe_unused]] Isa isa) {
+#if defined(__FMA__) || defined(__aarch64__)
+  return true;
+#else
+  return isa != Isa::portable;
 #endif
 }
 
@@ -102,88 +110,88 @@ void rms_norm_rows(span<const float> x, span<const float> gamma, float eps, span
   qkern::rms_norm_rows(x, gamma, eps, out, options);
 }
 
-struct Weights::Held {
+struct AnyWeights::Held {
   std::variant<Int4Weights, Int8Weights, BlockInt4Weights> value;
 };
 
-Weights::Weights(Held held) : held_(std::make_shared<Held>(std::move(held))) {}
+AnyWeights::AnyWeights(Held held) : held_(std::make_shared<Held>(std::move(held))) {}
 
-Weights Weights::from_f32(Format format, span<const float> w, size_t rows, size_t cols,
-                          Options options, Resource* memory) {
+AnyWeights AnyWeights::from_f32(WeightClass format, span<const float> w, size_t rows, size_t cols,
+                                Options options, Resource* memory) {
   return with_class_of(format, [&]<typename W>(std::type_identity<W>) {
-    return Weights({memory ? W::from_f32(w, rows, cols, options, memory)
-                           : W::from_f32(w, rows, cols, options)});
+    return AnyWeights({memory ? W::from_f32(w, rows, cols, options, memory)
+                              : W::from_f32(w, rows, cols, options)});
   });
 }
 
-Weights Weights::from_i8(span<const int8_t> b, span<const float> b_scales, size_t rows, size_t cols,
-                         Options options, Resource* memory) {
-  return Weights({memory ? Int8Weights::from_i8(b, b_scales, rows, cols, options, memory)
-                         : Int8Weights::from_i8(b, b_scales, rows, cols, options)});
+AnyWeights AnyWeights::from_i8(span<const int8_t> b, span<const float> b_scales, size_t rows,
+                               size_t cols, Options options, Resource* memory) {
+  return AnyWeights({memory ? Int8Weights::from_i8(b, b_scales, rows, cols, options, memory)
+                            : Int8Weights::from_i8(b, b_scales, rows, cols, options)});
 }
 
-Weights Weights::from_q4_0(span<const std::byte> blocks, size_t rows, size_t cols, Options options,
-                           Resource* memory) {
-  return Weights({memory ? BlockInt4Weights::from_q4_0(blocks, rows, cols, options, memory)
-                         : BlockInt4Weights::from_q4_0(blocks, rows, cols, options)});
+AnyWeights AnyWeights::from_q4_0(span<const std::byte> blocks, size_t rows, size_t cols,
+                                 Options options, Resource* memory) {
+  return AnyWeights({memory ? BlockInt4Weights::from_q4_0(blocks, rows, cols, options, memory)
+                            : BlockInt4Weights::from_q4_0(blocks, rows, cols, options)});
 }
 
-size_t Weights::bytes_needed(Format format, size_t rows, size_t cols) {
+size_t AnyWeights::bytes_needed(WeightClass format, size_t rows, size_t cols) {
   return with_class_of(
       format, [&]<typename W>(std::type_identity<W>) { return W::bytes_needed(rows, cols); });
 }
 
-Weights Weights::copied() const {
-  return Weights(*held_);
+AnyWeights AnyWeights::copied() const {
+  return AnyWeights(*held_);
 }
 
-Weights Weights::moved() {
-  return Weights(std::move(*held_));
+AnyWeights AnyWeights::moved() {
+  return AnyWeights(std::move(*held_));
 }
 
-void Weights::copy_assign(const Weights& other) {
+void AnyWeights::copy_assign(const AnyWeights& other) {
   *held_ = *other.held_;
 }
 
-void Weights::move_assign(Weights& other) {
+void AnyWeights::move_assign(AnyWeights& other) {
   *held_ = std::move(*other.held_);
 }
 
-size_t Weights::rows() const {
+size_t AnyWeights::rows() const {
   return std::visit([](const auto& w) { return w.rows(); }, held_->value);
 }
 
-size_t Weights::cols() const {
+size_t AnyWeights::cols() const {
   return std::visit([](const auto& w) { return w.cols(); }, held_->value);
 }
 
-size_t Weights::memory_bytes() const {
+size_t AnyWeights::memory_bytes() const {
   return std::visit([](const auto& w) { return w.memory_bytes(); }, held_->value);
 }
 
-void Weights::dequantize_row(size_t row, span<float> out) const {
+void AnyWeights::dequantize_row(size_t row, span<float> out) const {
   std::visit([&](const auto& w) { w.dequantize_row(row, out); }, held_->value);
 }
 
-void Weights::to_q4_0(span<std::byte> out) const {
+void AnyWeights::to_q4_0(span<std::byte> out) const {
   std::get<BlockInt4Weights>(held_->value).to_q4_0(out);
 }
 
-float Weights::row_scale(size_t row) const {
+float AnyWeights::row_scale(size_t row) const {
   if (const auto* w = std::get_if<Int8Weights>(&held_->value)) return w->row_scale(row);
   return std::get<Int4Weights>(held_->value).row_scale(row);
 }
 
-void Weights::copy_row(size_t row, span<uint8_t> nibbles) const {
+void AnyWeights::copy_row(size_t row, span<uint8_t> nibbles) const {
   std::get<Int4Weights>(held_->value).copy_row(row, nibbles);
 }
 
-void Weights::copy_row(size_t row, span<int8_t> values) const {
+void AnyWeights::copy_row(size_t row, span<int8_t> values) const {
   std::get<Int8Weights>(held_->value).copy_row(row, values);
 }
 
-void Weights::gemm(span<const float> a, float a_scale, size_t m, span<float> out,
-                   Options options) const {
+void AnyWeights::gemm(span<const float> a, float a_scale, size_t m, span<float> out,
+                      Options options) const {
   const auto multiply = [&](const auto& w) {
     if constexpr (kIsInt8<decltype(w)>) {
       int8_gemm(w, a, a_scale, m, out, options);
@@ -194,7 +202,7 @@ void Weights::gemm(span<const float> a, float a_scale, size_t m, span<float> out
   std::visit(multiply, held_->value);
 }
 
-void Weights::gemv(span<const float> x, float x_scale, span<float> y, Options options) const {
+void AnyWeights::gemv(span<const float> x, float x_scale, span<float> y, Options options) const {
   const auto multiply = [&](const auto& w) {
     if constexpr (kIsInt8<decltype(w)>) {
       int8_gemm(w, x, x_scale, 1, y, options);
@@ -205,8 +213,8 @@ void Weights::gemv(span<const float> x, float x_scale, span<float> y, Options op
   std::visit(multiply, held_->value);
 }
 
-void Weights::qgemm(span<const int8_t> a, float a_scale, size_t m, span<const int32_t> bias,
-                    span<int32_t> out, Options options) const {
+void AnyWeights::qgemm(span<const int8_t> a, float a_scale, size_t m, span<const int32_t> bias,
+                       span<int32_t> out, Options options) const {
   qkern::qgemm_i8_simd(std::get<Int8Weights>(held_->value), a, a_scale, m, bias, out, options);
 }
 

@@ -21,14 +21,17 @@ using std::size_t;
 using std::span;
 using std::uint8_t;
 
-enum class Format { int4, int8, block_int4 };
-inline constexpr Format kFormats[] = {Format::int4, Format::int8, Format::block_int4};
+enum class WeightClass { int4, int8, block_int4 };
+inline constexpr WeightClass kWeightClasses[] = {WeightClass::int4, WeightClass::int8,
+                                                 WeightClass::block_int4};
 
 namespace library {
 
 bool isa_supported(Isa isa);
 bool isa_built_in(Isa isa);
 bool uses_emulated_instructions(Isa isa);
+// Whether the tier has the fused multiply-add that the reference's bits depend on.
+bool fuses_multiply_add(Isa isa);
 Isa best_isa();
 Isa default_isa();
 void set_default_isa(Isa isa);
@@ -57,23 +60,23 @@ void rms_norm_rows(span<const float> x, span<const float> gamma, float eps, span
                    Options options = {});
 
 // Holds an Int4Weights, an Int8Weights or a BlockInt4Weights.
-class Weights {
+class AnyWeights {
  public:
   using Resource = std::pmr::memory_resource;
 
-  static Weights from_f32(Format format, span<const float> w, size_t rows, size_t cols,
-                          Options options = {}, Resource* memory = nullptr);
-  static Weights from_i8(span<const int8_t> b, span<const float> b_scales, size_t rows, size_t cols,
-                         Options options = {}, Resource* memory = nullptr);
-  static Weights from_q4_0(span<const std::byte> blocks, size_t rows, size_t cols,
-                           Options options = {}, Resource* memory = nullptr);
-  static size_t bytes_needed(Format format, size_t rows, size_t cols);
+  static AnyWeights from_f32(WeightClass format, span<const float> w, size_t rows, size_t cols,
+                             Options options = {}, Resource* memory = nullptr);
+  static AnyWeights from_i8(span<const int8_t> b, span<const float> b_scales, size_t rows,
+                            size_t cols, Options options = {}, Resource* memory = nullptr);
+  static AnyWeights from_q4_0(span<const std::byte> blocks, size_t rows, size_t cols,
+                              Options options = {}, Resource* memory = nullptr);
+  static size_t bytes_needed(WeightClass format, size_t rows, size_t cols);
 
   // These run the held class's own copy and move operations.
-  Weights copied() const;
-  Weights moved();
-  void copy_assign(const Weights& other);
-  void move_assign(Weights& other);
+  AnyWeights copied() const;
+  AnyWeights moved();
+  void copy_assign(const AnyWeights& other);
+  void move_assign(AnyWeights& other);
 
   size_t rows() const;
   size_t cols() const;
@@ -95,13 +98,13 @@ class Weights {
 
  private:
   struct Held;
-  explicit Weights(Held held);
+  explicit AnyWeights(Held held);
 
   std::shared_ptr<Held> held_;
 };
 
 }  // namespace library
 
-using library::Weights;
+using library::AnyWeights;
 
 }  // namespace qkern::test

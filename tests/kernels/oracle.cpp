@@ -130,11 +130,12 @@ std::vector<float> from_q4_0(span<const std::byte> blocks) {
   return values;
 }
 
-std::vector<float> stored_weights(Format format, span<const float> w, size_t cols) {
-  if (format == Format::block_int4) return from_q4_0(to_q4_0(w));
+std::vector<float> stored_weights(WeightClass format, span<const float> w, size_t cols) {
+  if (format == WeightClass::block_int4) return from_q4_0(to_q4_0(w));
   std::vector<float> stored;
   for (size_t start = 0; start < w.size(); start += cols) {
-    const QuantizedRow row = quantize(w.subspan(start, cols), format == Format::int4 ? 7 : 127);
+    const QuantizedRow row =
+        quantize(w.subspan(start, cols), format == WeightClass::int4 ? 7 : 127);
     for (const int8_t level : row.values) stored.push_back(static_cast<float>(level) * row.scale);
   }
   return stored;

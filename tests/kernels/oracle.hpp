@@ -43,7 +43,7 @@ std::vector<std::byte> to_q4_0(span<const float> values);
 std::vector<float> from_q4_0(span<const std::byte> blocks);
 
 // The matrix that `format` holds in place of `w`.
-std::vector<float> stored_weights(Format format, span<const float> w, size_t cols);
+std::vector<float> stored_weights(WeightClass format, span<const float> w, size_t cols);
 
 std::vector<double> product(Shape shape, span<const float> a, float a_scale, span<const float> w);
 

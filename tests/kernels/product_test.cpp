@@ -9,12 +9,12 @@ namespace {
 
 // One random matrix, as the library packs it and as the oracle says it is stored.
 struct Matrix {
-  Weights weights;
+  AnyWeights weights;
   std::vector<float> stored;
 };
 
-Matrix make_matrix(Format format, const std::vector<float>& w, Shape shape, Options options) {
-  return {Weights::from_f32(format, w, shape.n, shape.k, options),
+Matrix make_matrix(WeightClass format, const std::vector<float>& w, Shape shape, Options options) {
+  return {AnyWeights::from_f32(format, w, shape.n, shape.k, options),
           oracle::stored_weights(format, w, shape.k)};
 }
 
@@ -49,7 +49,7 @@ testing::AssertionResult is_bounded(const Matrix& matrix, const std::vector<floa
 
 void expect_bounded_outputs(const std::vector<Shape>& shapes, Isa isa) {
   Random random(1);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     const Product plain{format, Activations::f32}, quantized{format, Activations::int8};
     for (size_t i = 0; i < shapes.size(); ++i) {
       const Shape shape{shapes[i].m, shapes[i].n, cols_for(format, shapes[i].k)};
@@ -77,9 +77,10 @@ void expect_promised_accuracy(Shape shape, float deviation, Isa isa,
   const size_t k = shape.k;
   Random random(k);
   const std::vector<float> a = random.gaussians(shape.m * k, deviation);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     // Q4_0's f16 scale cannot hold weights of deviation 1e6.
-    const float w_deviation = format == Format::block_int4 ? std::min(deviation, 1e4f) : deviation;
+    const float w_deviation =
+        format == WeightClass::block_int4 ? std::min(deviation, 1e4f) : deviation;
     const Matrix matrix =
         make_matrix(format, random.gaussians(shape.n * k, w_deviation), shape, {.isa = isa});
     const std::vector<double> expected = oracle::product(shape, a, 1.0f, matrix.stored);
@@ -108,7 +109,8 @@ TEST_P(Tier, Int4GemvGivesTheKnownAnswers) {
     std::vector<float> w(c.size * c.size), x(c.size), y(c.size);
     for (size_t i = 0; i < w.size(); ++i) w[i] = (static_cast<float>(i % 200) - 100) / 100;
     for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i) / static_cast<float>(c.size);
-    Weights::from_f32(Format::int4, w, c.size, c.size, options()).gemv(x, 1.0f, y, options());
+    AnyWeights::from_f32(WeightClass::int4, w, c.size, c.size, options())
+        .gemv(x, 1.0f, y, options());
     EXPECT_NEAR(y[0], c.first, 1e-3);
     EXPECT_NEAR(y[1], c.second, 1e-3);
     EXPECT_NEAR(y.back(), c.last, 1e-3);
@@ -118,7 +120,7 @@ TEST_P(Tier, Int4GemvGivesTheKnownAnswers) {
 TEST_P(Tier, Int4RowsOfOddLengthDoNotShareAByte) {
   const std::vector<float> w{1, 2, 7, -1, -2, -7}, ones{1, 1, 1};
   std::vector<float> y(2);
-  Weights::from_f32(Format::int4, w, 2, 3, options()).gemv(ones, 1.0f, y, options());
+  AnyWeights::from_f32(WeightClass::int4, w, 2, 3, options()).gemv(ones, 1.0f, y, options());
   EXPECT_EQ(y, (std::vector{10.0f, -10.0f}));
 }
 
@@ -161,19 +163,19 @@ TEST_P(Tier, ProductsSurviveFullScaleOperands) {
       blocks[start] = std::byte{0x00};
       blocks[start + 1] = std::byte{0x3c};  // d is 1
     }
-    return Weights::from_q4_0(blocks, kRows, kCols, options());
+    return AnyWeights::from_q4_0(blocks, kRows, kCols, options());
   };
-  const auto uniform = [](Format format, float value) {
-    return Weights::from_f32(format, std::vector(kRows * kCols, value), kRows, kCols, options());
+  const auto uniform = [](WeightClass format, float value) {
+    return AnyWeights::from_f32(format, std::vector(kRows * kCols, value), kRows, kCols, options());
   };
-  const std::pair<Weights, double> cases[] = {
+  const std::pair<AnyWeights, double> cases[] = {
       {uniform_q4_0(std::byte{0x00}), -8},
       {uniform_q4_0(std::byte{0xff}), 7},
-      {uniform(Format::int4, 7.0f), 7},
-      {uniform(Format::int4, -7.0f), -7},
-      {uniform(Format::int8, 127.0f), 127},
-      {Weights::from_i8(std::vector<int8_t>(kRows * kCols, -128), std::vector(kRows, 1.0f), kRows,
-                        kCols, options()),
+      {uniform(WeightClass::int4, 7.0f), 7},
+      {uniform(WeightClass::int4, -7.0f), -7},
+      {uniform(WeightClass::int8, 127.0f), 127},
+      {AnyWeights::from_i8(std::vector<int8_t>(kRows * kCols, -128), std::vector(kRows, 1.0f),
+                           kRows, kCols, options()),
        -128}};
   for (const auto& [weights, weight] : cases) {
     for (const float activation : {127.0f, -127.0f}) {
@@ -190,7 +192,7 @@ TEST_P(Tier, ProductsSurviveFullScaleOperands) {
 TEST_P(Tier, AnOutlierHarmsOnlyItsOwnGroup) {
   constexpr Shape kShape{5, 64, 1024};
   Random random(2);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     const Product product{format, Activations::int8};
     // The weights ignore every value that could share a scale with the outlier, and most others.
     constexpr size_t kOutlier = 512;
@@ -220,7 +222,7 @@ TEST_P(Tier, ANonFiniteActivationSpoilsItsWholeRowAndNoOther) {
     const size_t n = 19, k = cols_for(product.format, 301);
     std::vector<float> w = random.gaussians(n * k);
     std::fill_n(w.begin(), k, 0.0f);  // zero times infinity is not finite either
-    const Weights weights = Weights::from_f32(product.format, w, n, k, options());
+    const AnyWeights weights = AnyWeights::from_f32(product.format, w, n, k, options());
     for (const size_t m : {1u, 7u}) {
       const std::vector<float> clean = random.gaussians(m * k);
       const std::vector<float> expected = multiply(weights, clean, m, product.options(isa()));
@@ -244,8 +246,8 @@ TEST_P(Tier, ANonFiniteActivationSpoilsItsWholeRowAndNoOther) {
 TEST_P(Tier, ZeroAndSubnormalActivationsGiveOutputsNearZero) {
   Random random(4);
   for (const Product product : kProducts) {
-    const Weights weights =
-        Weights::from_f32(product.format, random.gaussians(9 * 64), 9, 64, options());
+    const AnyWeights weights =
+        AnyWeights::from_f32(product.format, random.gaussians(9 * 64), 9, 64, options());
     for (const float tiny : {0.0f, 1e-45f, -1e-39f, 1e-37f}) {
       for (const size_t m : {1u, 5u}) {
         const auto out = multiply(weights, std::vector(m * 64, tiny), m, product.options(isa()));
@@ -260,8 +262,8 @@ TEST_P(Tier, ProductsAcceptZeroSizes) {
   for (const Product product : kProducts) {
     for (const Shape shape : {Shape{0, 0, 0}, {0, 9, 32}, {9, 0, 32}, {1, 19, 0}, {14, 19, 0}}) {
       const auto [m, n, k] = shape;
-      const Weights weights =
-          Weights::from_f32(product.format, std::vector(n * k, 1.0f), n, k, options());
+      const AnyWeights weights =
+          AnyWeights::from_f32(product.format, std::vector(n * k, 1.0f), n, k, options());
       EXPECT_EQ(multiply(weights, std::vector(m * k, 1.0f), m, product.options(isa())),
                 std::vector(m * n, 0.0f))
           << product << ' ' << shape;

@@ -83,7 +83,7 @@ TEST_P(Tier, QgemmIsExactAtEveryEdgeAndStaysInsideItsSpans) {
       library::qgemm_i8_simd(m, n, k, a.span(), problem.a_scale, b.span(), scales.span(),
                              bias.span(), out.span(), options());
       ASSERT_TRUE(same_bits(out.to_vector(), expected)) << shape;
-      Weights::from_i8(b.span(), scales.span(), n, k, options())
+      AnyWeights::from_i8(b.span(), scales.span(), n, k, options())
           .qgemm(a.span(), problem.a_scale, m, bias.span(), packed_out.span(), options());
       ASSERT_TRUE(same_bits(packed_out.to_vector(), expected)) << shape;
       ASSERT_TRUE(out.margins_intact() && packed_out.margins_intact()) << shape;

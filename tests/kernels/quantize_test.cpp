@@ -51,7 +51,7 @@ std::vector<float> values_near_ties(size_t rows, size_t cols, int levels, Random
   return values;
 }
 
-std::vector<std::byte> exported(const Weights& weights) {
+std::vector<std::byte> exported(const AnyWeights& weights) {
   const size_t blocks = weights.rows() * weights.cols() / oracle::kBlockValues;
   const GuardedBuffer<std::byte> out(blocks * oracle::kBlockBytes, Placement::before_guard);
   weights.to_q4_0(out.span());
@@ -155,8 +155,8 @@ TEST_P(Tier, QuantizeIsExactAtEveryMagnitude) {
     const Quantized quantized = quantize(values, options());
     ASSERT_EQ(quantized.scale, expected.scale) << exponent;
     ASSERT_TRUE(same_bits(quantized.packed, oracle::to_nibbles(expected.values))) << exponent;
-    ASSERT_EQ(dequantized(Weights::from_f32(Format::int8, values, 1, 45, options())),
-              oracle::stored_weights(Format::int8, values, 45))
+    ASSERT_EQ(dequantized(AnyWeights::from_f32(WeightClass::int8, values, 1, 45, options())),
+              oracle::stored_weights(WeightClass::int8, values, 45))
         << exponent;
   }
 }
@@ -164,8 +164,8 @@ TEST_P(Tier, QuantizeIsExactAtEveryMagnitude) {
 TEST_P(Tier, TheLargestFloatsDequantizeToFiniteValues) {
   const std::vector<float> values = repeated({kFloatMax, -kFloatMax, 1.0f});
   EXPECT_TRUE(all_finite(round_trip(values, options())));
-  for (const Format format : {Format::int4, Format::int8}) {
-    const Weights weights = Weights::from_f32(format, values, 1, values.size(), options());
+  for (const WeightClass format : {WeightClass::int4, WeightClass::int8}) {
+    const AnyWeights weights = AnyWeights::from_f32(format, values, 1, values.size(), options());
     EXPECT_TRUE(all_finite(dequantized(weights))) << format;
     EXPECT_GT(dequantized(weights)[0], 0.999f * kFloatMax) << format;
   }
@@ -173,7 +173,7 @@ TEST_P(Tier, TheLargestFloatsDequantizeToFiniteValues) {
 
 TEST_P(Tier, WeightsStoreTheirFormatsValuesAtEveryEdge) {
   Random random(4);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     for (const size_t rows : {0u, 1u, 7u, 8u, 9u, 17u, 33u, 65u}) {
       for (const size_t size : {0u, 1u, 2u, 3u, 7u, 8u, 9u, 31u, 32u, 33u, 65u, 257u}) {
         const size_t cols = cols_for(format, size);
@@ -182,7 +182,7 @@ TEST_P(Tier, WeightsStoreTheirFormatsValuesAtEveryEdge) {
         for (const Placement placement : kPlacements) {
           SCOPED_TRACE(testing::Message() << format << ' ' << rows << 'x' << cols);
           const GuardedBuffer in(w, placement);
-          const Weights weights = Weights::from_f32(format, in.span(), rows, cols, options());
+          const AnyWeights weights = AnyWeights::from_f32(format, in.span(), rows, cols, options());
           ASSERT_EQ(std::pair(weights.rows(), weights.cols()), std::pair(rows, cols));
           ASSERT_EQ(dequantized(weights), expected);
 
@@ -201,8 +201,8 @@ TEST_P(Tier, EachRowOfPerRowWeightsIsTheQuantizersResult) {
   for (const int levels : {7, 127}) {
     std::vector<float> w = values_near_ties(kRows, kCols, levels, random);
     std::fill_n(w.begin() + 2 * kCols, kCols, 0.0f);
-    const Weights weights =
-        Weights::from_f32(levels == 7 ? Format::int4 : Format::int8, w, kRows, kCols, options());
+    const AnyWeights weights = AnyWeights::from_f32(
+        levels == 7 ? WeightClass::int4 : WeightClass::int8, w, kRows, kCols, options());
     for (size_t row = 0; row < kRows; ++row) {
       const auto expected = oracle::quantize(span(w).subspan(row * kCols, kCols), levels);
       ASSERT_EQ(weights.row_scale(row), expected.scale) << row;
@@ -226,7 +226,7 @@ TEST_P(Tier, Int8WeightsKeepTheValuesAndScalesTheyAreGiven) {
   for (size_t i = 0; i < expected.size(); ++i) {
     expected[i] = static_cast<float>(problem.b[i]) * problem.b_scales[i / 301];
   }
-  EXPECT_EQ(dequantized(Weights::from_i8(problem.b, problem.b_scales, 19, 301, options())),
+  EXPECT_EQ(dequantized(AnyWeights::from_i8(problem.b, problem.b_scales, 19, 301, options())),
             expected);
 }
 
@@ -241,7 +241,8 @@ TEST_P(Tier, Q4_0HasGgufsLayout) {
   expected[1] = std::byte{0xbc};
   expected[2] = std::byte{0xa5};
   expected[3] = std::byte{0xf0};
-  EXPECT_EQ(exported(Weights::from_f32(Format::block_int4, block, 1, 32, options())), expected);
+  EXPECT_EQ(exported(AnyWeights::from_f32(WeightClass::block_int4, block, 1, 32, options())),
+            expected);
   EXPECT_EQ(oracle::to_q4_0(block), expected);
 }
 
@@ -262,7 +263,8 @@ TEST_P(Tier, Q4_0FromF32IsExact) {
   std::fill_n(ties.begin() + 32, 32, 8.0f * (1.0f + 0x1p-11f));
   std::fill_n(ties.begin() + 64, 32, 8.0f * (1.0f + 0x3p-11f));
   for (const std::vector<float>* w : {&ties, &magnitudes, &opposites}) {
-    const Weights weights = Weights::from_f32(Format::block_int4, *w, kRows, kCols, options());
+    const AnyWeights weights =
+        AnyWeights::from_f32(WeightClass::block_int4, *w, kRows, kCols, options());
     EXPECT_TRUE(same_bits(exported(weights), oracle::to_q4_0(*w)));
   }
 }
@@ -270,7 +272,7 @@ TEST_P(Tier, Q4_0FromF32IsExact) {
 TEST_P(Tier, Q4_0GivesZerosWhenItsScaleUnderflows) {
   for (const float tiny : {0.0f, 1e-45f, 1e-39f, 1e-20f, 2e-7f}) {
     const std::vector<float> w = repeated({tiny, -tiny / 2}, 64);
-    EXPECT_EQ(dequantized(Weights::from_f32(Format::block_int4, w, 2, 32, options())),
+    EXPECT_EQ(dequantized(AnyWeights::from_f32(WeightClass::block_int4, w, 2, 32, options())),
               std::vector(64, 0.0f))
         << tiny;
   }
@@ -291,7 +293,7 @@ TEST_P(Tier, Q4_0RoundTripsByteForByte) {
     }
     for (const Placement placement : kPlacements) {
       const GuardedBuffer in(blocks, placement);
-      const Weights weights = Weights::from_q4_0(in.span(), rows, kCols, options());
+      const AnyWeights weights = AnyWeights::from_q4_0(in.span(), rows, kCols, options());
       ASSERT_TRUE(same_bits(exported(weights), blocks)) << rows;
       ASSERT_EQ(dequantized(weights), oracle::from_q4_0(blocks)) << rows;
     }

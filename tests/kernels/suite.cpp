@@ -6,18 +6,16 @@
 namespace qkern::test {
 
 size_t Product::group() const {
-  if (activations == Activations::f32) return 0;
-  return format == Format::block_int4 ? 32 : 256;
+  return activations == Activations::f32 ? 0 : 32;
 }
 
 double Product::tolerance() const {
-  if (activations == Activations::f32) return 1e-5;
-  return format == Format::block_int4 ? 0.006 : 0.01;
+  return activations == Activations::f32 ? 1e-5 : 0.006;
 }
 
-std::ostream& operator<<(std::ostream& stream, Format format) {
-  if (format == Format::block_int4) return stream << "BlockInt4Weights";
-  return stream << (format == Format::int4 ? "Int4Weights" : "Int8Weights");
+std::ostream& operator<<(std::ostream& stream, WeightClass format) {
+  if (format == WeightClass::block_int4) return stream << "BlockInt4Weights";
+  return stream << (format == WeightClass::int4 ? "Int4Weights" : "Int8Weights");
 }
 
 std::ostream& operator<<(std::ostream& stream, Product product) {
@@ -58,8 +56,8 @@ void call_on_a_thread_and_as_it_exits(const std::function<void()>& call) {
   }).join();
 }
 
-size_t cols_for(Format format, size_t cols) {
-  return format == Format::block_int4 ? (cols + 31) / 32 * 32 : cols;
+size_t cols_for(WeightClass format, size_t cols) {
+  return format == WeightClass::block_int4 ? (cols + 31) / 32 * 32 : cols;
 }
 
 Int8Problem random_int8_problem(Shape shape, Random& random) {
@@ -93,19 +91,19 @@ std::vector<int32_t> qgemm_unpacked(const Int8Problem& problem, Options options)
 std::vector<int32_t> qgemm_packed(const Int8Problem& problem, Options options) {
   const auto [m, n, k] = problem.shape;
   std::vector<int32_t> out(m * n, -1);
-  Weights::from_i8(problem.b, problem.b_scales, n, k, options)
+  AnyWeights::from_i8(problem.b, problem.b_scales, n, k, options)
       .qgemm(problem.a, problem.a_scale, m, problem.bias, out, options);
   return out;
 }
 
-std::vector<float> multiply(const Weights& weights, span<const float> a, size_t m,
+std::vector<float> multiply(const AnyWeights& weights, span<const float> a, size_t m,
                             Options options) {
   std::vector<float> out(m * weights.rows(), -12345.0f);
   weights.gemm(a, 1.0f, m, out, options);
   return out;
 }
 
-std::vector<float> dequantized(const Weights& weights) {
+std::vector<float> dequantized(const AnyWeights& weights) {
   const size_t cols = weights.cols();
   std::vector<float> values(weights.rows() * cols, kNan);
   for (size_t row = 0; row < weights.rows(); ++row) {

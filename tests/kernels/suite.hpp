@@ -33,7 +33,7 @@ class LargeTier : public Tier {};  // too slow to emulate
 
 // One of the float products: a class of weights and a kind of activations.
 struct Product {
-  Format format;
+  WeightClass format;
   Activations activations;
 
   Options options(Isa isa, int threads = 1) const { return {threads, activations, isa}; }
@@ -44,11 +44,11 @@ struct Product {
 };
 
 inline constexpr Product kProducts[] = {
-    {Format::int4, Activations::f32},       {Format::int4, Activations::int8},
-    {Format::int8, Activations::f32},       {Format::int8, Activations::int8},
-    {Format::block_int4, Activations::f32}, {Format::block_int4, Activations::int8}};
+    {WeightClass::int4, Activations::f32},       {WeightClass::int4, Activations::int8},
+    {WeightClass::int8, Activations::f32},       {WeightClass::int8, Activations::int8},
+    {WeightClass::block_int4, Activations::f32}, {WeightClass::block_int4, Activations::int8}};
 
-std::ostream& operator<<(std::ostream& stream, Format format);
+std::ostream& operator<<(std::ostream& stream, WeightClass format);
 std::ostream& operator<<(std::ostream& stream, Product product);
 std::ostream& operator<<(std::ostream& stream, Shape shape);
 
@@ -59,7 +59,7 @@ std::vector<Shape> edge_shapes();
 void call_on_a_thread_and_as_it_exits(const std::function<void()>& call);
 
 // The first number of columns from `cols` up that `format` accepts.
-size_t cols_for(Format format, size_t cols);
+size_t cols_for(WeightClass format, size_t cols);
 
 // Full-range values and a bias. Every third column's scale is a power of two of at least 1, where
 // an error of 1 in the dot product shows.
@@ -70,8 +70,9 @@ std::vector<float> random_matrix(size_t rows, size_t cols, Random& random);
 
 std::vector<int32_t> qgemm_unpacked(const Int8Problem& problem, Options options);
 std::vector<int32_t> qgemm_packed(const Int8Problem& problem, Options options);
-std::vector<float> multiply(const Weights& weights, span<const float> a, size_t m, Options options);
-std::vector<float> dequantized(const Weights& weights);
+std::vector<float> multiply(const AnyWeights& weights, span<const float> a, size_t m,
+                            Options options);
+std::vector<float> dequantized(const AnyWeights& weights);
 
 // Whether |actual[i] - expected[i]| <= bounds[i] for every i.
 testing::AssertionResult within(span<const float> actual, span<const double> expected,

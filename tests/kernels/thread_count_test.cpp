@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include <qkern/detail/platform.hpp>
+#include <qkern/base/platform.hpp>
 
 #include "kernels/suite.hpp"
 

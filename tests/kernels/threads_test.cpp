@@ -42,8 +42,8 @@ void expect_products_ignore_the_thread_count(Shape shape, Isa isa) {
   for (const Product product : kProducts) {
     const auto pack_and_multiply = [&](int threads) {
       const Options options = product.options(isa, threads);
-      return multiply(Weights::from_f32(product.format, w, shape.n, shape.k, options), a, shape.m,
-                      options);
+      return multiply(AnyWeights::from_f32(product.format, w, shape.n, shape.k, options), a,
+                      shape.m, options);
     };
     const std::vector<float> expected = pack_and_multiply(1);
     for (const int threads : kThreadCounts) {
@@ -85,8 +85,9 @@ TEST_P(Tier, ThreadedPackingRefusesTheFirstNonFiniteValue) {
   std::vector<float> w(300 * 512, 1.0f);
   w[140'001] = kNan;
   w[150'002] = kInfinity;
-  for (const Format format : kFormats) {
-    EXPECT_TRUE(is_refused([&] { Weights::from_f32(format, w, 300, 512, options(3)); }, {"140001"}))
+  for (const WeightClass format : kWeightClasses) {
+    EXPECT_TRUE(
+        is_refused([&] { AnyWeights::from_f32(format, w, 300, 512, options(3)); }, {"140001"}))
         << format;
   }
 }
@@ -101,7 +102,7 @@ class Callers {
     Random random(4);
     const std::vector<float> w = random_matrix(kRows, kCols, random);
     for (const Product product : kProducts) {
-      weights_.push_back(Weights::from_f32(product.format, w, kRows, kCols, options));
+      weights_.push_back(AnyWeights::from_f32(product.format, w, kRows, kCols, options));
     }
     for (size_t caller = 0; caller < kCount; ++caller) {
       const size_t m = 1 + 4 * caller;
@@ -133,7 +134,7 @@ class Callers {
   }
 
   Options options_;
-  std::vector<Weights> weights_;
+  std::vector<AnyWeights> weights_;
   std::vector<Int8Problem> problems_;
   std::vector<std::vector<float>> activations_;
   std::vector<std::vector<float>> expected_;

@@ -1,4 +1,4 @@
-// Weights as objects: their size, where they live, and copying and moving them.
+// AnyWeights as objects: their size, where they live, and copying and moving them.
 #include <algorithm>
 #include <optional>
 
@@ -9,18 +9,18 @@
 namespace qkern::test {
 namespace {
 
-size_t format_bytes(Format format, size_t rows, size_t cols) {
-  if (format == Format::block_int4) return rows * cols / 32 * 18;
-  return rows * (cols / (format == Format::int4 ? 2 : 1) + sizeof(float));
+size_t format_bytes(WeightClass format, size_t rows, size_t cols) {
+  if (format == WeightClass::block_int4) return rows * cols / 32 * 18;
+  return rows * (cols / (format == WeightClass::int4 ? 2 : 1) + sizeof(float));
 }
 
 TEST(WeightSize, IsWithinFivePercentOfTheFormatsAtModelShapes) {
   const std::pair<size_t, size_t> shapes[] = {{256, 256},   {512, 512},    {768, 768},
                                               {4096, 4096}, {4096, 11008}, {4864, 896}};
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     for (const auto& [rows, cols] : shapes) {
       const size_t least = format_bytes(format, rows, cols);
-      const size_t needed = Weights::bytes_needed(format, rows, cols);
+      const size_t needed = AnyWeights::bytes_needed(format, rows, cols);
       EXPECT_GE(needed, least) << format << ' ' << rows << 'x' << cols;
       EXPECT_LE(needed, least + least / 20) << format << ' ' << rows << 'x' << cols;
     }
@@ -34,7 +34,7 @@ TEST_P(Tier, WeightsFitAnArenaOfBytesNeededWhateverItHeld) {
       const size_t m = shape.m, n = shape.n, k = cols_for(product.format, shape.k);
       SCOPED_TRACE(testing::Message() << product << ' ' << shape);
       const std::vector<float> w = random_matrix(n, k, random), a = random_matrix(m, k, random);
-      const size_t needed = Weights::bytes_needed(product.format, n, k);
+      const size_t needed = AnyWeights::bytes_needed(product.format, n, k);
 
       // Padding that relied on zeroed memory would now hold NaNs.
       WeightArena arena(2 * needed), new_owner(0);
@@ -42,10 +42,11 @@ TEST_P(Tier, WeightsFitAnArenaOfBytesNeededWhateverItHeld) {
       std::fill(bytes.begin(), bytes.end(), int8_t{-1});
       arena.reset();
 
-      const Weights on_heap = Weights::from_f32(product.format, w, n, k, options());
-      const Weights first = Weights::from_f32(product.format, w, n, k, options(), arena.resource());
-      const Weights second =
-          Weights::from_f32(product.format, w, n, k, options(), arena.resource());
+      const AnyWeights on_heap = AnyWeights::from_f32(product.format, w, n, k, options());
+      const AnyWeights first =
+          AnyWeights::from_f32(product.format, w, n, k, options(), arena.resource());
+      const AnyWeights second =
+          AnyWeights::from_f32(product.format, w, n, k, options(), arena.resource());
       EXPECT_LE(first.memory_bytes(), needed);
       EXPECT_EQ(arena.offset(), 2 * first.memory_bytes());
 
@@ -61,10 +62,10 @@ TEST_P(Tier, ImportedWeightsCanLiveInAnArena) {
   Random random(2);
   const Int8Problem p = random_int8_problem({14, 19, 64}, random);
   const std::vector<std::byte> blocks = oracle::to_q4_0(random.gaussians(19 * 64));
-  WeightArena arena(Weights::bytes_needed(Format::int8, 19, 64) +
-                    Weights::bytes_needed(Format::block_int4, 19, 64));
-  const Weights int8 = Weights::from_i8(p.b, p.b_scales, 19, 64, options(), arena.resource());
-  const Weights int4 = Weights::from_q4_0(blocks, 19, 64, options(), arena.resource());
+  WeightArena arena(AnyWeights::bytes_needed(WeightClass::int8, 19, 64) +
+                    AnyWeights::bytes_needed(WeightClass::block_int4, 19, 64));
+  const AnyWeights int8 = AnyWeights::from_i8(p.b, p.b_scales, 19, 64, options(), arena.resource());
+  const AnyWeights int4 = AnyWeights::from_q4_0(blocks, 19, 64, options(), arena.resource());
   EXPECT_EQ(arena.offset(), int8.memory_bytes() + int4.memory_bytes());
 
   std::vector<int32_t> out(14 * 19);
@@ -75,15 +76,16 @@ TEST_P(Tier, ImportedWeightsCanLiveInAnArena) {
 
 TEST_P(Tier, AnArenaIsUnchangedByWeightsThatAreRefused) {
   std::vector<float> w(64 * 64, 1.0f);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     WeightArena small(1024);
     w.back() = 1.0f;
-    EXPECT_THROW(Weights::from_f32(format, w, 64, 64, options(), small.resource()), std::bad_alloc);
+    EXPECT_THROW(AnyWeights::from_f32(format, w, 64, 64, options(), small.resource()),
+                 std::bad_alloc);
     EXPECT_EQ(small.offset(), 0u) << format;
 
     WeightArena large(1 << 16);
     w.back() = kNan;
-    EXPECT_THROW(Weights::from_f32(format, w, 64, 64, options(), large.resource()),
+    EXPECT_THROW(AnyWeights::from_f32(format, w, 64, 64, options(), large.resource()),
                  std::invalid_argument);
     EXPECT_EQ(large.offset(), 0u) << format;
   }
@@ -92,20 +94,21 @@ TEST_P(Tier, AnArenaIsUnchangedByWeightsThatAreRefused) {
 TEST_P(Tier, CopiedAndMovedWeightsOutliveTheirSource) {
   Random random(3);
   const std::vector<float> w = random_matrix(19, 64, random), a = random_matrix(3, 64, random);
-  for (const Format format : kFormats) {
+  for (const WeightClass format : kWeightClasses) {
     const auto make = [&](size_t rows) {
-      return Weights::from_f32(format, w, rows, 64, options());
+      return AnyWeights::from_f32(format, w, rows, 64, options());
     };
     const std::vector<float> expected = multiply(make(19), a, 3, {});
 
-    std::vector<Weights> results{make(19).copied(), make(19).moved(), make(1), make(1), make(19)};
+    std::vector<AnyWeights> results{make(19).copied(), make(19).moved(), make(1), make(1),
+                                    make(19)};
     {
-      Weights source = make(19);
+      AnyWeights source = make(19);
       results[2].copy_assign(source);
       results[3].move_assign(source);
       results[4].copy_assign(results[4]);
     }
-    for (const Weights& weights : results) {
+    for (const AnyWeights& weights : results) {
       EXPECT_TRUE(same_bits(multiply(weights, a, 3, {}), expected)) << format;
     }
   }

@@ -11,9 +11,9 @@
 #include <span>
 #include <type_traits>
 
-#include "qkern/detail/config.hpp"
-#include "qkern/detail/error.hpp"
-#include "qkern/detail/platform.hpp"
+#include "qkern/base/config.hpp"
+#include "qkern/base/error.hpp"
+#include "qkern/base/platform.hpp"
 
 namespace qkern {
 namespace detail {

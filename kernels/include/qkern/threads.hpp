@@ -1,13 +1,11 @@
-// How many threads a call may take.
+// How many threads a call may take, and how to lend qkern your own.
 #pragma once
 
-#include <algorithm>
+#include "qkern/base/entries.hpp"
+#include "qkern/base/thread_pool.hpp"
 
-#include "qkern/detail/config.hpp"
-#include "qkern/detail/platform.hpp"
-
-#if defined(_OPENMP)
-#include <omp.h>
+#if !defined(QKERN_COMPILED)
+#include "qkern/impl/threads.hpp"
 #endif
 
 namespace qkern::inline QKERN_FLAGS {
@@ -16,14 +14,7 @@ namespace qkern::inline QKERN_FLAGS {
 /// in the affinity mask and the container's CPU quota. 1 inside a parallel region or without
 /// OpenMP.
 inline int max_threads() noexcept {
-#if defined(_OPENMP)
-  if (omp_in_parallel() != 0) return 1;
-  static const int quota = detail::container_cpu_quota();
-  const int cpus = std::min(omp_get_max_threads(), omp_get_num_procs());
-  return quota > 0 ? std::min(cpus, quota) : cpus;
-#else
-  return 1;
-#endif
+  return detail::most_own_threads();
 }
 
 }  // namespace qkern::inline QKERN_FLAGS

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "qkern/detail/config.hpp"
-#include "qkern/detail/error.hpp"
+#include "qkern/base/config.hpp"
+#include "qkern/base/error.hpp"
 
 namespace qkern {
 inline namespace QKERN_FLAGS {

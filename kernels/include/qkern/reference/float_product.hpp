@@ -1,70 +1,91 @@
-// The plain loops that define the products of f32 activations and packed weights.
+// The plain loops that define weights' values, and their products with f32 activations.
 #pragma once
 
 #include <algorithm>
 
-#include "qkern/detail/buffer.hpp"
-#include "qkern/detail/packing.hpp"
-#include "qkern/options.hpp"
+#include "qkern/format/floats.hpp"
+#include "qkern/format/packing.hpp"
 #include "qkern/reference/quantize.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS::reference {
 
-/// The scale of a group of activations. It is NaN if one of them is not finite, which marks every
-/// output of their row.
-inline Scale activation_scale(float largest) noexcept {
-  if (!is_finite(largest)) return {float_from_bits(kNanBits), 0};
-  return symmetric_scale(largest, kInt8Limit);
+template <Float F>
+void dequantize_row(const Panels& weights, size_t row, float* out) noexcept {
+  using Bits = typename F::Bits;
+  const std::byte* first = first_float<F>(weights, row);
+  for (size_t col = 0; col < weights.cols; ++col) {
+    out[col] = F::to_float(read_unaligned<Bits>(first + col * kFloatLineBytes<F>));
+  }
 }
 
-/// Rounds activations to the values that int8 holds, with a scale for each group.
-inline void round_through_int8(const float* a, size_t k, size_t group, float* out) noexcept {
-  for (size_t first = 0; first < k; first += group) {
-    const size_t end = std::min(first + group, k);
-    const Scale scale = activation_scale(largest_magnitude(a + first, end - first));
-    for (size_t i = first; i < end; ++i) {
-      const int8_t value = is_finite(a[i]) ? quantize_value(a[i], scale.inverse) : int8_t{0};
-      out[i] = dequantize_value(value, scale.scale);
+template <Quantized F>
+void dequantize_row(const Panels& weights, size_t row, float* out) noexcept {
+  if constexpr (RowScaled<F>) {
+    for_each_value<F>(weights, row, [&](size_t col, int8_t value) {
+      out[col] = dequantize_value(value, weights.scales[row]);
+    });
+  } else {
+    for (size_t col = 0; col < weights.cols; col += F::kDepth) {
+      const Block<F> block = unpack_block<F>(weights, row, col);
+      for (size_t span = 0, i = 0; i < F::kDepth; ++span) {
+        const float scale = block.scale(span);
+        const float minimum = F::Scales::kHasMinimum ? block.minimum(span) : 0;
+        for (const size_t end = i + F::Scales::kSpan; i < end; ++i) {
+          const float scaled = scale * static_cast<float>(block.value(i));
+          out[col + i] = F::Scales::kHasMinimum ? scaled + minimum : scaled;
+        }
+      }
+    }
+  }
+}
+
+/// With int8 activations, every tier does exactly these operations in this order: each span's
+/// product is a whole number, and fused multiply-adds take the spans into one f32 sum.
+template <Quantized F>
+void int8_sums(const Panels& weights, size_t row, const Rows<float>& a, float* sums) noexcept {
+  constexpr size_t kSpan = F::Scales::kSpan;
+  std::fill_n(sums, a.count, 0.0F);
+  for (size_t col = 0; col < weights.cols; col += F::kDepth) {
+    const Block<F> block = unpack_block<F>(weights, row, col);
+    for (size_t first = 0; first < F::kDepth; first += kSpan) {
+      const float scale = block.scale(first / kSpan);
+      int8_t values[kSpan];
+      for (size_t p = 0; p < kSpan; ++p) values[p] = static_cast<int8_t>(block.value(first + p));
+      for (size_t i = 0; i < a.count; ++i) {
+        const QuantizedGroup& group = a.part(i, 1).quantized[(col + first) / kGroupDepth];
+        int32_t dot = 0;
+        int32_t total = 0;
+        for (size_t p = 0; p < kSpan; ++p) {
+          dot += values[p] * group.values[first % kGroupDepth + p];
+          total += group.values[first % kGroupDepth + p];
+        }
+        sums[i] = __builtin_fmaf(settled(static_cast<float>(dot) * scale), group.scale, sums[i]);
+        if constexpr (F::Scales::kHasMinimum) {
+          const float scaled_total = settled(static_cast<float>(total) * group.scale);
+          sums[i] = __builtin_fmaf(block.minimum(first / kSpan), scaled_total, sums[i]);
+        }
+      }
     }
   }
 }
 
-template <class Format>
-void dequantize_row(const Panels<Format>& weights, size_t row, float* out) noexcept {
-  for_each_block(weights, row, [&](size_t col, const int8_t* values, size_t count) {
-    const float scale = weights.scale(row, col);
-    for (size_t i = 0; i < count; ++i) out[col + i] = dequantize_value(values[i], scale);
-  });
+/// With f32 activations the tiers promise only to be near this.
+inline float f32_sum(const float* a, const float* weights, size_t depth) noexcept {
+  double sum = 0;
+  for (size_t p = 0; p < depth; ++p) sum += static_cast<double>(a[p]) * weights[p];
+  return static_cast<float>(sum);
 }
 
-template <class Format>
-void float_product(const Panels<Format>& weights, const float* a, float a_scale, size_t m,
-                   Activations activations, float* out) {
-  const size_t n = weights.rows;
-  const size_t k = weights.cols;
-  constexpr size_t kBatch = 16;  // rows that share one dequantizing of the weights
-  const size_t scratch_bytes = (1 + std::min(m, kBatch)) * k * sizeof(float);
-  const ThreadScratch<Scratch::product> scratch(scratch_bytes);
-  auto* w = reinterpret_cast<float*>(scratch.data());
-  float* rounded = w + k;
-  for (size_t first = 0; first < m; first += kBatch) {
-    const size_t rows = std::min(kBatch, m - first);
-    const float* x = a + first * k;
-    if (activations == Activations::int8) {
-      for (size_t i = 0; i < rows; ++i) {
-        round_through_int8(x + i * k, k, Format::kLargestGroup, rounded + i * k);
-      }
-      x = rounded;
-    }
-    for (size_t j = 0; j < n; ++j) {
-      dequantize_row(weights, j, w);
-      for (size_t i = 0; i < rows; ++i) {
-        double sum = 0;
-        for (size_t p = 0; p < k; ++p) sum += static_cast<double>(x[i * k + p]) * w[p];
-        out[(first + i) * n + j] = static_cast<float>(sum * a_scale);
-      }
-    }
-  }
+/// Adding it changes no value, not even -0.
+inline constexpr float kNoBias = -0.0F;
+
+/// Writes one output. Each step is rounded on its own.
+inline void finish(float sum, const float* row_scales, const Destination<float>& to, size_t row,
+                   size_t column) noexcept {
+  const float factor = row_scales != nullptr ? settled(to.scale * row_scales[column]) : to.scale;
+  const float value = settled(sum * factor) + (to.bias != nullptr ? to.bias[column] : kNoBias);
+  float& out = to.out[row * to.stride + column];
+  out = to.accumulate ? value + out : value;
 }
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::reference

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "qkern/detail/kernel.hpp"
+#include "qkern/base/kernel.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS::reference {
 

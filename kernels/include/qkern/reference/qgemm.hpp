@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "qkern/detail/scalar.hpp"
+#include "qkern/base/scalar.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS::reference {
 

@@ -1,90 +1,48 @@
-// How AVX2, which has no dot-product instruction, multiplies bytes. Each struct is a Dot; ByteDot
-// in shared/byte_dot.inl describes the members.
+// How AVX2, which has no dot-product instruction, multiplies bytes.
 
 /// Adds neighbouring int16 products.
 QKERN_INLINE I32 multiply_pairs(I32 a, I32 b) noexcept {
   return lanes(_mm256_madd_epi16(raw(a), raw(b)));
 }
 
+using U16 [[gnu::vector_size(32)]] = uint16_t;
+
 QKERN_INLINE I32 add_shorts(I32 a, I32 b) noexcept {
-  return lanes(_mm256_add_epi16(raw(a), raw(b)));
+  return as<I32>(as<U16>(a) + as<U16>(b));
 }
 
 inline constexpr int32_t kTwoOnes = 0x00010001;
 
-/// int4: vpmaddubsw into int16 sums. They may wrap on the way, but with the offset taken out each
-/// ends as 32 products of at most 8 * 127, which fits.
-template <class WeightFormat>
-struct NibbleDot {
-  using Format = WeightFormat;
-  static constexpr size_t kGroupDepth = std::min<size_t>(Format::kLargestGroup, 64);
-  static constexpr size_t kPlanes = 1;
-
-  static constexpr size_t kSumsInFlight = 4;
-
-  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
-    const I32 block = load_as<I32>(values);
-    store(plane, block);
-    return accumulate(totals, splat(Format::kOffset * 0x01010101), block);
-  }
-
-  QKERN_INLINE static int32_t start(I32 totals) noexcept {
-    __m128i sums = _mm_add_epi16(low_half(totals), high_half(totals));
-    sums = _mm_add_epi16(sums, _mm_unpackhi_epi64(sums, sums));
-    sums = _mm_add_epi16(sums, _mm_srli_epi64(sums, 32));
-    return _mm_cvtsi128_si32(_mm_sub_epi16(_mm_setzero_si128(), sums));
-  }
-
-  QKERN_INLINE static I32 weights(const std::byte* words, size_t quad) noexcept {
-    return nibble_quad(load(words), quad);
-  }
-
-  QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
-
-  QKERN_INLINE static I32 accumulate(I32 sums, I32 weights, I32 activations) noexcept {
-    return pin(add_shorts(sums, lanes(_mm256_maddubs_epi16(raw(weights), raw(activations)))));
-  }
-
-  QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return add_shorts(left, right); }
-  QKERN_INLINE static I32 widen(I32 sums) noexcept { return multiply_pairs(sums, splat(kTwoOnes)); }
-};
-
-/// Expands a strip to two lines for each of its own: `Dot::half` 0 and 1 of their words.
-template <class Packed, class Dot>
-QKERN_KERNEL void split_lines(const TileJob& job, std::byte* out) noexcept {
-  const std::byte* end = job.weights + Packed::panel_bytes(job.depth);
-  for (const std::byte* block = job.weights; block != end; block += Packed::kBlockBytes) {
-    std::memcpy(out, block, Packed::kBlockHeaderBytes);
-    out += Packed::kBlockHeaderBytes;
-    QKERN_UNROLL
-    for (size_t line = Packed::kBlockHeaderBytes; line < Packed::kBlockBytes;
-         line += kLineBytes, out += 2 * kLineBytes) {
-      QKERN_UNROLL
-      for (size_t offset = 0; offset < kLineBytes; offset += kVectorBytes) {
-        const I32 words = load(block + line + offset);
-        store(out + offset, Dot::half(words, 0));
-        store(out + offset + kLineBytes, Dot::half(words, 1));
-      }
-    }
-  }
+QKERN_INLINE I32 add_halves(I32 shorts) noexcept {
+  return multiply_pairs(shorts, splat(kTwoOnes));
 }
 
-/// The same as NibbleDot on weights that are unpacked once for all the tiles of a strip.
-template <class Packed>
-struct UnpackedNibbleDot : NibbleDot<Packed> {
-  using Format = WeightFormat<8, Packed::kBlockScales>;  // the offset is still Packed's
-  static constexpr size_t kStepQuads = Packed::kBlockScales ? 8 : 2;
+/// vpmaddubsw, which cannot saturate on weights that suit a PairDot.
+struct PairProducts {
+  static constexpr size_t kQuadBytes = 4;
 
-  QKERN_INLINE static I32 weights(const std::byte* words, size_t /*quad*/) noexcept {
-    return load(words);
+  QKERN_INLINE static uint32_t arrange_pairs(const int8_t* values, size_t count,
+                                             int8_t* out) noexcept {
+    __m128i totals = _mm_setzero_si128();
+    for (size_t i = 0; i < count; i += 16) {
+      const auto sixteen = load_as<__m128i>(values + i);
+      store(out + i, sixteen);
+      totals = _mm_add_epi16(totals, _mm_maddubs_epi16(_mm_set1_epi8(1), sixteen));
+    }
+    totals = _mm_add_epi16(totals, _mm_unpackhi_epi64(totals, totals));
+    totals = _mm_add_epi16(totals, _mm_srli_epi64(totals, 32));
+    return static_cast<uint32_t>(_mm_cvtsi128_si32(totals));
   }
 
-  QKERN_INLINE static I32 half(I32 words, size_t index) noexcept {
-    return nibble_quad(words, index);
-  }
+  QKERN_INLINE static I32 weights(I32 bytes) noexcept { return bytes; }
+  QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
 
-  static constexpr auto expand = split_lines<Packed, UnpackedNibbleDot>;
+  QKERN_INLINE static I32 multiply(I32 w, I32 a) noexcept {
+    return lanes(_mm256_maddubs_epi16(raw(w), raw(a)));
+  }
 };
+
+#include "qkern/isa/shared/pair_dot.inl"
 
 /// Bytes 0 and 2, and bytes 1 and 3, of each lane as int16.
 struct EvenOdd {
@@ -92,54 +50,89 @@ struct EvenOdd {
   I32 odd;
 };
 
-QKERN_INLINE EvenOdd split_unsigned(I32 bytes) noexcept {
-  return {bytes & splat(0x00ff00ff), lanes(_mm256_srli_epi16(raw(bytes), 8))};
+QKERN_INLINE I32 load_widened(const int8_t* bytes) noexcept {
+  return lanes(_mm256_cvtepi8_epi16(load_as<__m128i>(bytes)));
 }
 
-/// int8: vpmaddubsw would saturate, so both sides are widened to int16 for vpmaddwd.
-template <size_t kDepth>
+/// Any bytes: vpmaddubsw would saturate, so both sides are widened to int16 for vpmaddwd.
 struct WideningDot {
-  using Format = RowInt8;
-  static constexpr size_t kGroupDepth = kDepth;
-  static constexpr size_t kPlanes = 2;
-  static constexpr size_t kSumsInFlight = 4;
+  template <class Operands>
+  static constexpr bool kExactFor = Operands::kDepth <= kLargestInt32Depth;
+  static constexpr size_t kQuadBytes = 8;
 
-  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
-    const auto block = load_as<__m256i>(values);
-    const I32 even = lanes(_mm256_srai_epi16(_mm256_slli_epi16(block, 8), 8));
-    const I32 odd = lanes(_mm256_srai_epi16(block, 8));
-    store(plane, even);
-    store(plane + kDepth, odd);
-    return totals + multiply_pairs(add_shorts(even, odd), splat(Format::kOffset * kTwoOnes));
+  /// Stores each quad's even values, then its odd ones.
+  QKERN_INLINE static void store_quads(int8_t* out, I32 widened) noexcept {
+    const __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15));
+    store(out, _mm256_shuffle_epi8(raw(widened), order));
   }
 
-  QKERN_INLINE static int32_t start(I32 totals) noexcept { return -sum_lanes(totals); }
+  template <class Operands>
+  QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
+    I32 totals = splat(0);
+    for (size_t i = 0; i < count; i += 16) {
+      const I32 widened = load_widened(values + i);
+      store_quads(out + 2 * i, widened);
+      totals += add_halves(widened);
+    }
+    const int32_t sum = sum_lanes(totals);
+    return {.terms = {.start = -Operands::kOffset * sum, .correction = 0}, .total = sum};
+  }
 
-  QKERN_INLINE static EvenOdd weights(const std::byte* words, size_t /*quad*/) noexcept {
-    return split_unsigned(load(words));
+  QKERN_INLINE static EvenOdd weights(I32 bytes) noexcept {
+    return {bytes & splat(0x00ff00ff), lanes(_mm256_srli_epi16(raw(bytes), 8))};
   }
 
   QKERN_INLINE static EvenOdd activations(const int8_t* quad) noexcept {
-    return {load_quad(quad), load_quad(quad + kDepth)};
+    return {load_quad(quad), load_quad(quad + 4)};
   }
+
+  QKERN_INLINE static I32 start(const DotTerms& terms) noexcept { return pin(splat(terms.start)); }
 
   QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
     return pin(pin(sums + multiply_pairs(a.even, w.even)) + multiply_pairs(a.odd, w.odd));
   }
 
-  QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return left + right; }
-  QKERN_INLINE static I32 widen(I32 sums) noexcept { return sums; }
+  QKERN_INLINE static I32 total(I32 sums, const DotTerms& /*terms*/) noexcept { return sums; }
+};
+
+/// The same by Winograd's inner product:
+///
+///   a0*w0 + a1*w1 = (a0 + w1) * (a1 + w0) - a0*a1 - w0*w1
+///
+/// It trades half the multiplies, which two ports can do, for additions, which any can.
+struct WinogradDot : WideningDot {
+  template <class Operands>
+  QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
+    I32 totals = splat(0);
+    I32 terms = splat(0);
+    for (size_t i = 0; i < count; i += 16) {
+      const I32 widened = load_widened(values + i);
+      store_quads(out + 2 * i, widened);
+      totals += add_halves(widened);
+      const I32 odd_then_zero = as<I32>(as<U32>(widened) >> 16);
+      terms -=
+          multiply_pairs(widened, add_shorts(odd_then_zero, splat(Operands::kOffset * kTwoOnes)));
+    }
+    return {.terms = {.start = sum_lanes(terms), .correction = 0}, .total = sum_lanes(totals)};
+  }
+
+  QKERN_INLINE static I32 add_weight_terms(I32 terms, const EvenOdd& w) noexcept {
+    return as<I32>(as<U32>(terms) - as<U32>(multiply_pairs(w.even, w.odd)));
+  }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, const EvenOdd& w, const EvenOdd& a) noexcept {
+    return pin(sums + multiply_pairs(add_shorts(a.even, w.odd), add_shorts(a.odd, w.even)));
+  }
 };
 
 struct RowDot {
   static constexpr size_t kStep = 16;
   static constexpr int32_t kBias = 0;
 
-  QKERN_INLINE static I32 activations(const int8_t* bytes) noexcept {
-    return lanes(_mm256_cvtepi8_epi16(load_as<__m128i>(bytes)));
-  }
+  QKERN_INLINE static I32 activations(const int8_t* a) noexcept { return load_widened(a); }
 
   QKERN_INLINE static I32 accumulate(I32 sums, const int8_t* b, I32 a) noexcept {
-    return sums + multiply_pairs(activations(b), a);
+    return sums + multiply_pairs(load_widened(b), a);
   }
 };

@@ -56,6 +56,15 @@ QKERN_INLINE F32 load_halves(const std::byte* from) noexcept {
   return _mm256_cvtph_ps(load_as<__m128i>(from));
 }
 
+QKERN_INLINE I32 load_shorts(const std::byte* from) noexcept {
+  return lanes(_mm256_cvtepu16_epi32(load_as<__m128i>(from)));
+}
+
+QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
+  const __m256i both_halves = _mm256_broadcastsi128_si256(load_as<__m128i>(table));
+  return lanes(_mm256_shuffle_epi8(both_halves, raw(nibbles)));
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   return lanes(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(read_unaligned<int64_t>(from))));
 }
@@ -105,3 +114,5 @@ QKERN_INLINE I32 low_words(F64 first, F64 second) noexcept {
 QKERN_INLINE I32 load_quad(const int8_t* values) noexcept {
   return splat(read_unaligned<int32_t>(values));
 }
+
+#include "qkern/isa/shared/field_values.inl"

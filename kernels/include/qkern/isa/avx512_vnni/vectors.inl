@@ -63,6 +63,16 @@ QKERN_INLINE F32 load_halves(const std::byte* from) noexcept {
   return QKERN_VNNI(_mm512_maskz_cvtph_ps)(kAllLanes, load_as<__m256i>(from));
 }
 
+QKERN_INLINE I32 load_shorts(const std::byte* from) noexcept {
+  return lanes(QKERN_VNNI(_mm512_maskz_cvtepu16_epi32)(kAllLanes, load_as<__m256i>(from)));
+}
+
+QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
+  const __m512i every_quarter =
+      QKERN_VNNI(_mm512_maskz_broadcast_i32x4)(kAllLanes, load_as<__m128i>(table));
+  return lanes(QKERN_VNNI(_mm512_shuffle_epi8)(every_quarter, raw(nibbles)));
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   return lanes(QKERN_VNNI(_mm512_maskz_cvtepi8_epi32)(kAllLanes, load_as<__m128i>(from)));
 }
@@ -91,13 +101,15 @@ QKERN_INLINE void store_pairs(float* to, F32 first, F32 second) noexcept {
   store(to + kLanes, pick(first, second, alternate + 8));
 }
 
-/// Replaces the shared `decode` for nibbles: a permutation reads only the low 4 bits of its index.
-template <class Format>
-requires(Format::kBits == 4) QKERN_INLINE F32 decode(I32 words, size_t index)
+#include "qkern/isa/shared/field_values.inl"
+
+/// For nibbles one operation fewer: a permutation reads only the low 4 bits of its index.
+template <int kBits, int kOffset>
+requires(kBits == 4) QKERN_INLINE F32 field_values(I32 words, int bit)
 noexcept {
-  const F32 values = {-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7};
-  return QKERN_VNNI(_mm512_maskz_permutexvar_ps)(kAllLanes, raw(words >> Format::bit_of(index)),
-                                                 values);
+  const F32 codes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return QKERN_VNNI(_mm512_maskz_permutexvar_ps)(kAllLanes, raw(words >> bit),
+                                                 codes - splat(float{kOffset}));
 }
 
 QKERN_INLINE F64 load_doubles(const float* from) noexcept {

@@ -34,6 +34,14 @@ QKERN_INLINE F32 load_halves(const std::byte* from) noexcept {
   return vcvt_f32_f16(load_as<float16x4_t>(from));
 }
 
+QKERN_INLINE I32 load_shorts(const std::byte* from) noexcept {
+  return as<I32>(vmovl_u16(load_as<uint16x4_t>(from)));
+}
+
+QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
+  return as<I32>(vqtbl1q_u8(vld1q_u8(table), as<uint8x16_t>(nibbles)));
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   const int8x8_t bytes = vcreate_s8(read_unaligned<uint32_t>(from));
   return vmovl_s16(vget_low_s16(vmovl_s8(bytes)));
@@ -68,3 +76,5 @@ QKERN_INLINE F64 round_away(F64 values) noexcept {
 QKERN_INLINE I32 low_words(F64 first, F64 second) noexcept {
   return vuzp1q_s32(as<I32>(first), as<I32>(second));
 }
+
+#include "qkern/isa/shared/field_values.inl"

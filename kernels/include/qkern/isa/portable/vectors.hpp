@@ -11,13 +11,16 @@
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
 
-#include "qkern/isa/shared/prerequisites.hpp"
+#include <algorithm>
+
+#include "qkern/isa/shared/tier.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS::portable {
 
 using F32 = xsimd::batch<float>;
 using I32 = xsimd::batch<int32_t>;
 using F64 = xsimd::batch<double>;
+using I16 = xsimd::batch<int16_t>;
 inline constexpr size_t kLanes = F32::size;
 
 using xsimd::max;
@@ -72,6 +75,10 @@ Vector settle(Vector value) noexcept {
   return value;
 }
 
+inline I32 pin(I32 sums) noexcept {
+  return settle(sums);
+}
+
 inline I32 as_bits(F32 values) noexcept {
   return as<I32>(values);
 }
@@ -83,6 +90,10 @@ inline F32 to_floats(I32 values) noexcept {
 }
 inline I32 truncate(F32 values) noexcept {
   return xsimd::batch_cast<int32_t>(values);
+}
+inline I32 wrapping_add(I32 left, I32 right) noexcept {
+  using U32 = xsimd::batch<uint32_t>;
+  return as<I32>(as<U32>(left) + as<U32>(right));
 }
 inline F32 multiply_add(F32 a, F32 b, F32 c) noexcept {
   return xsimd::fma(a, b, c);
@@ -113,9 +124,39 @@ Vector gather(const Lane& lane) noexcept {
   return load_as<Vector>(lanes);
 }
 
+inline I32 load_shorts(const std::byte* from) noexcept {
+  using Shorts [[gnu::vector_size(kLanes * 2)]] = uint16_t;
+  using Words [[gnu::vector_size(kLanes * 4)]] = int32_t;
+  const Words words = __builtin_convertvector(read_unaligned<Shorts>(from), Words);
+  return load_as<I32>(&words);
+}
+
+/// Finite f16 values, by arithmetic that meets no subnormal f32.
 inline F32 load_halves(const std::byte* from) noexcept {
-  return gather<F32>(
-      [=](size_t i) { return half_to_float(read_unaligned<uint16_t>(from + 2 * i)); });
+  const I32 halves = load_shorts(from);
+  const F32 if_normal = as_floats(((halves & splat(0x7fff)) << 13) + splat(112 << 23));
+  const F32 if_subnormal = if_normal + if_normal - splat(0x1p-14F);
+  return as_floats(as_bits(min(if_normal, if_subnormal)) | (halves >> 15) << 31);
+}
+
+/// A tree of selections, since SSE2 has no shuffle of bytes.
+inline I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
+  const auto entry = [table](size_t i) {
+    return splat(static_cast<int32_t>(table[i] * 0x01010101U));
+  };
+  I32 choices[16];
+  QKERN_UNROLL
+  for (size_t i = 0; i < 16; ++i) choices[i] = entry(i);
+  QKERN_UNROLL
+  for (int bit = 3; bit >= 0; --bit) {
+    const I32 ones = (nibbles >> bit) & splat(0x01010101);
+    const I32 is_set = as<I32>((as<I16>(ones) << 8) - as<I16>(ones));
+    QKERN_UNROLL
+    for (int i = 0; i < 1 << bit; ++i) {
+      choices[i] = choices[i] ^ ((choices[i] ^ choices[i + (1 << bit)]) & is_set);
+    }
+  }
+  return choices[0];
 }
 
 inline I32 load_bytes(const void* from) noexcept {

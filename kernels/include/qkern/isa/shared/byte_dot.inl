@@ -6,61 +6,64 @@
 //   load_quad(values)                    four activations, as dot_quad wants them
 //   dot_quad(sums, weights, quad)        the instruction, with the same four in every lane
 
-template <class WeightFormat, size_t kDepth = WeightFormat::kLargestGroup>
+QKERN_INLINE I32 flip_top_bits(I32 bytes) noexcept {
+  return bytes ^ splat(static_cast<int32_t>(0x80808080));
+}
+
+/// With `kFlips`, weights become signed bytes, each less by 128.
+template <bool kFlips>
 struct ByteDot {
-  using Format = WeightFormat;
+  template <class Operands>
+  static constexpr bool kExactFor = Operands::kDepth <= kLargestInt32Depth &&
+                                    (kFlips
+                                         ? !kUnsignedWeights
+                                         : kUnsignedWeights || Operands::kHighestByte <= INT8_MAX);
+  static constexpr size_t kQuadBytes = 4;
 
-  /// How many activations share a scale, and so how long a sum stays in registers.
-  static constexpr size_t kGroupDepth = kDepth;
-  static constexpr size_t kPlanes = 1;
-
-  /// The independent sums that hide the latency of `accumulate`.
-  static constexpr size_t kSumsInFlight = 8;
-  /// What `weights` leaves added to each value. Nibbles are small enough to pass as signed bytes.
-  static constexpr int32_t kBias = kUnsignedWeights || Format::kBits == 4 ? Format::kOffset : 0;
-
-  /// Stores 32 activations in their group, and adds what `start` needs of them to `totals`.
-  QKERN_INLINE static I32 store_block(const int8_t* values, int8_t* plane, I32 totals) noexcept {
-    std::memcpy(plane, values, kBlockDepth);
-    QKERN_UNROLL
-    for (size_t i = 0; i < kBlockDepth; i += kLanes) totals = totals + load_bytes(values + i);
-    return totals;
+  template <class Operands>
+  QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
+    I32 totals = splat(0);
+    for (size_t i = 0; i < count; i += 16) {
+      std::memcpy(out + i, values + i, 16);
+      QKERN_UNROLL
+      for (size_t j = 0; j < 16; j += kLanes) totals = totals + load_bytes(values + i + j);
+    }
+    const int32_t sum = sum_lanes(totals);
+    return {.terms = {.start = ((kFlips ? 128 : 0) - Operands::kOffset) * sum, .correction = 0},
+            .total = sum};
   }
 
-  QKERN_INLINE static int32_t start(I32 totals) noexcept { return -kBias * sum_lanes(totals); }
-
-  /// The first or second quad of a step, from the words that hold it.
-  QKERN_INLINE static I32 weights(const std::byte* words, size_t quad) noexcept {
-    if constexpr (Format::kBits == 4) {
-      return nibble_quad(load(words), quad);
-    } else {
-      return kUnsignedWeights ? load(words) : signed_words<Format>(load(words));
-    }
+  QKERN_INLINE static I32 weights(I32 bytes) noexcept {
+    return kFlips ? flip_top_bits(bytes) : bytes;
   }
 
   QKERN_INLINE static I32 activations(const int8_t* quad) noexcept { return load_quad(quad); }
 
-  QKERN_INLINE static I32 accumulate(I32 sums, I32 weights, I32 activations) noexcept {
-    return dot_quad(sums, weights, activations);
+  QKERN_INLINE static I32 start(const DotTerms& terms) noexcept { return pin(splat(terms.start)); }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, I32 w, I32 a) noexcept {
+    return dot_quad(sums, w, a);
   }
 
-  /// Adds two chains of sums.
-  QKERN_INLINE static I32 combine(I32 left, I32 right) noexcept { return left + right; }
-
-  /// A group's sums as one int32 a lane.
-  QKERN_INLINE static I32 widen(I32 sums) noexcept { return sums; }
+  QKERN_INLINE static I32 total(I32 sums, const DotTerms& /*terms*/) noexcept { return sums; }
 };
 
+template <class Operands>
+using DirectDot = ByteDot<!kUnsignedWeights && (Operands::kHighestByte > INT8_MAX)>;
+
+template <class Operands>
+using ExpandedDot = DirectDot<Operands>;
+
+using ExactDot = DirectDot<ExactOperands8>;
+
 struct RowDot {
-  static constexpr size_t kStep = kVectorBytes;
-  static constexpr int32_t kBias = ByteDot<RowInt8>::kBias;
+  static constexpr size_t kStep = sizeof(I32);
+  static constexpr int32_t kBias = kUnsignedWeights ? 128 : 0;
 
-  QKERN_INLINE static I32 activations(const int8_t* a) noexcept {
-    return load(reinterpret_cast<const std::byte*>(a));
-  }
+  QKERN_INLINE static I32 activations(const int8_t* a) noexcept { return load_as<I32>(a); }
 
-  QKERN_INLINE static I32 accumulate(I32 sums, const int8_t* b, I32 activations) noexcept {
-    const I32 words = load(reinterpret_cast<const std::byte*>(b));
-    return dot_bytes(sums, kUnsignedWeights ? signed_words<RowInt8>(words) : words, activations);
+  QKERN_INLINE static I32 accumulate(I32 sums, const int8_t* b, I32 a) noexcept {
+    const I32 bytes = load_as<I32>(b);
+    return dot_bytes(sums, kUnsignedWeights ? flip_top_bits(bytes) : bytes, a);
   }
 };

@@ -1,0 +1,165 @@
+// Argument checks. Each names the function, the argument, and what was expected and found.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "qkern/base/error.hpp"
+#include "qkern/base/options.hpp"
+#include "qkern/base/packed_matrix.hpp"
+#include "qkern/base/scalar.hpp"
+
+namespace qkern::detail::inline QKERN_FLAGS {
+
+/// The checks of one public function.
+class Checks {
+ public:
+  explicit constexpr Checks(const char* function) noexcept : function_(function) {}
+
+  [[nodiscard]] const char* function() const noexcept { return function_; }
+
+  /// The options with the instruction set resolved.
+  [[nodiscard]] Options options(Options given) const {
+    if (given.threads < 0) {
+      fail_in(function_, "options.threads is %d, expected 0 (automatic) or more", given.threads);
+    }
+    if (given.activations != Activations::f32 && given.activations != Activations::int8) {
+      fail_in(function_, "options.activations is %d, expected f32 or int8",
+              static_cast<int>(given.activations));
+    }
+    if (given.pool != nullptr && given.pool->threads() < 1) {
+      fail_in(function_, "options.pool has %d threads, expected 1 or more", given.pool->threads());
+    }
+    if (given.isa == Isa::automatic) {
+      given.isa = default_isa();
+    } else {
+      require_supported(function_, "options.isa", given.isa);
+    }
+    return given;
+  }
+
+  [[nodiscard]] size_t product(const char* name, size_t left, size_t right) const {
+    size_t result = 0;
+    if (__builtin_mul_overflow(left, right, &result)) {
+      fail_in(function_, "%s is %zu * %zu, which overflows; expected at most %zu", name, left,
+              right, SIZE_MAX);
+    }
+    return result;
+  }
+
+  /// The first `count` values of a span that must hold that many.
+  template <class T>
+  [[nodiscard]] std::span<T> at_least(const char* name, std::span<T> values, size_t count) const {
+    if (values.size() < count) {
+      fail_in(function_, "%s holds %zu values, expected at least %zu", name, values.size(), count);
+    }
+    return values.first(count);
+  }
+
+  /// The part of `values` that holds `rows` rows of `width`, which start `stride` apart.
+  template <class T>
+  [[nodiscard]] std::span<T> rows_of(const char* name, std::span<T> values, size_t rows,
+                                     size_t width, size_t stride) const {
+    if (stride < width) {
+      fail_in(function_, "the stride of %s is %zu, expected at least %zu", name, stride, width);
+    }
+    if (rows == 0 || width == 0) return values.first(0);
+    return at_least(name, values, product("m * stride", rows, stride) - (stride - width));
+  }
+
+  void whole_blocks(const FormatInfo& info, size_t cols) const {
+    if (cols % info.block_depth != 0) {
+      fail_in(function_, "cols is %zu, expected a multiple of %zu for %s", cols, info.block_depth,
+              info.name.data());
+    }
+  }
+
+  [[nodiscard]] size_t file_bytes(const FormatInfo& info, size_t rows, size_t cols) const {
+    whole_blocks(info, cols);
+    static_cast<void>(product("rows * cols", rows, cols));
+    static_cast<void>(product("the bits of a row", cols / info.block_depth, info.file_bits));
+    return product("rows * the bytes of a row", rows, info.row_bytes(cols));
+  }
+
+  /// A product's scale and output against its weights.
+  template <class Out>
+  void against_weights(const PackedMatrix& weights, const char* scale_name, float scale,
+                       const char* out_name, std::span<Out> out) const {
+    const Panels panels = weights.panels();
+    scale_product(scale_name, scale, "the weights' scale",
+                  {panels.scales, panels.scales != nullptr ? panels.rows : 0},
+                  weights.largest_row_scale());
+    apart(out_name, out, "the weights", std::span(panels.data, weights.storage().size()));
+  }
+
+  void exactly(const char* name, size_t size, size_t expected) const {
+    if (size != expected) {
+      fail_in(function_, "%s holds %zu values, expected %zu", name, size, expected);
+    }
+  }
+
+  void whole_rows(size_t size, size_t width) const {
+    if (width == 0 ? size != 0 : size % width != 0) {
+      fail_in(function_, "x holds %zu values, expected a multiple of gamma's %zu", size, width);
+    }
+  }
+
+  void row_in_range(size_t row, size_t rows) const {
+    if (row >= rows) fail_in(function_, "row is %zu, expected less than %zu", row, rows);
+  }
+
+  template <class Out, class In>
+  void apart(const char* out_name, std::span<Out> out, const char* in_name,
+             std::span<In> in) const {
+    const auto out_begin = reinterpret_cast<std::uintptr_t>(out.data());
+    const auto in_begin = reinterpret_cast<std::uintptr_t>(in.data());
+    if (out_begin < in_begin + in.size_bytes() && in_begin < out_begin + out.size_bytes() &&
+        !out.empty() && !in.empty()) {
+      fail_in(function_, "%s (%zu bytes at %p) overlaps %s (%zu bytes at %p), expected no overlap",
+              out_name, out.size_bytes(), static_cast<const void*>(out.data()), in_name,
+              in.size_bytes(), static_cast<const void*>(in.data()));
+    }
+  }
+
+  void finite(const char* name, float value) const {
+    if (!is_finite(value)) {
+      fail_in(function_, "%s is %g, expected a finite value", name, static_cast<double>(value));
+    }
+  }
+
+  /// Fails at the first value that is not finite, if there is one.
+  void all_finite(const char* name, std::span<const float> values) const {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!is_finite(values[i])) {
+        fail_in(function_, "%s[%zu] is %g, expected a finite value", name, i,
+                static_cast<double>(values[i]));
+      }
+    }
+  }
+
+  /// `scale` is finite, and so is its product with each of the rows' scales.
+  void scale_product(const char* name, float scale, const char* rows_name,
+                     std::span<const float> row_scales, float largest_row_scale) const {
+    finite(name, scale);
+    if (is_finite(scale * largest_row_scale)) return;
+    all_finite(rows_name, row_scales);
+    for (size_t i = 0; i < row_scales.size(); ++i) {
+      if (!is_finite(scale * row_scales[i])) {
+        fail_in(function_, "%s * %s[%zu] is %g * %g, expected a finite product", name, rows_name, i,
+                static_cast<double>(scale), static_cast<double>(row_scales[i]));
+      }
+    }
+  }
+
+  void epsilon(float eps) const {
+    if (!is_finite(eps) || eps < 0) {
+      fail_in(function_, "eps is %g, expected a finite value of 0 or more",
+              static_cast<double>(eps));
+    }
+  }
+
+ private:
+  const char* function_;
+};
+
+}  // namespace qkern::detail::inline QKERN_FLAGS

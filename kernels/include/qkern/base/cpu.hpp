@@ -1,0 +1,78 @@
+// Which tuned tiers this CPU and operating system can run.
+#pragma once
+
+#include <cstdint>
+
+#include "qkern/base/config.hpp"
+#include "qkern/base/platform.hpp"
+
+#if defined(QKERN_X86_64)
+#include <cpuid.h>
+#endif
+
+namespace qkern::detail::inline QKERN_FLAGS {
+
+struct CpuFeatures {
+  bool avx2 = false;
+  bool avx_vnni = false;
+  bool avx512_vnni = false;
+  bool neon_dotprod = false;
+  bool neon_i8mm = false;
+};
+
+#if defined(QKERN_X86_64)
+
+struct CpuidLeaf {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+};
+
+inline CpuidLeaf read_cpuid(unsigned leaf, unsigned subleaf) noexcept {
+  CpuidLeaf result;
+  __get_cpuid_count(leaf, subleaf, &result.eax, &result.ebx, &result.ecx, &result.edx);
+  return result;
+}
+
+// CPUID itself, since some compilers' __builtin_cpu_supports does not know AVX-VNNI.
+inline CpuFeatures detect_cpu_features() noexcept {
+  constexpr unsigned kFmaOsxsaveAvxF16c = 1U << 12 | 1U << 27 | 1U << 28 | 1U << 29;
+  constexpr unsigned kAvx2 = 1U << 5;
+  constexpr unsigned kAvx512FDqBwVl = 1U << 16 | 1U << 17 | 1U << 30 | 1U << 31;
+  constexpr unsigned kAvx512Vnni = 1U << 11;
+  constexpr unsigned kAvxVnni = 1U << 4;
+  constexpr unsigned kYmmState = 0x06;
+  constexpr unsigned kZmmState = 0xe6;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+
+  CpuFeatures features;
+  if (!has(read_cpuid(1, 0).ecx, kFmaOsxsaveAvxF16c)) return features;
+  unsigned saved_state = 0;  // the registers that the operating system saves on a task switch
+  asm volatile("xgetbv" : "=a"(saved_state) : "c"(0) : "edx");
+  const CpuidLeaf extended = read_cpuid(7, 0);
+  features.avx2 = has(saved_state, kYmmState) && has(extended.ebx, kAvx2);
+  features.avx_vnni = features.avx2 && extended.eax >= 1 && has(read_cpuid(7, 1).eax, kAvxVnni);
+  features.avx512_vnni = features.avx2 && has(saved_state, kZmmState) &&
+                         has(extended.ebx, kAvx512FDqBwVl) && has(extended.ecx, kAvx512Vnni);
+#if defined(QKERN_EMULATED_VNNI_HEADER)
+  features.avx_vnni = features.avx512_vnni = features.avx2;
+#endif
+  return features;
+}
+
+#else
+
+inline CpuFeatures detect_cpu_features() noexcept {
+  const ArmFeatures arm = arm_features();
+  return {.neon_dotprod = arm.dotprod, .neon_i8mm = arm.dotprod && arm.i8mm};
+}
+
+#endif
+
+inline const CpuFeatures& cpu_features() noexcept {
+  static const CpuFeatures features = detect_cpu_features();
+  return features;
+}
+
+}  // namespace qkern::detail::inline QKERN_FLAGS

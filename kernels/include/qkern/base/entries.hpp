@@ -1,0 +1,123 @@
+// The entry points: all that the public headers ask of the library. Each checks its arguments, in
+// the name of the public `function`. impl/ defines them, inline or once in qkern::compiled.
+#pragma once
+
+#include <memory_resource>
+#include <optional>
+#include <span>
+
+#include "qkern/base/packed_matrix.hpp"
+
+namespace qkern {
+
+/// out (+)= scale * product + bias.
+struct Output {
+  std::span<const float> bias = {};  ///< one a weight row, or none
+  float scale = 1;
+  bool accumulate = false;  ///< add to what out holds
+  std::size_t stride = 0;   ///< between rows of out; 0 means the weights' rows()
+};
+
+namespace detail {
+
+/// One matrix of a product with f32 output.
+struct FloatTarget {
+  const PackedMatrix* weights;
+  std::span<float> out;
+  Output output;
+};
+
+/// A caller's list of them, in whatever form it has.
+struct FloatTargets {
+  const void* list;
+  size_t count;
+  FloatTarget (*at)(const void* list, size_t index) noexcept;
+};
+
+/// What the public function calls itself and its arguments.
+struct ProductNames {
+  const char* function;
+  const char* a = "a";
+  const char* scale = "output.scale";
+  const char* out = "out";
+};
+
+/// The activations of a product with f32 output.
+struct FloatInput {
+  std::span<const float> values;
+  size_t m;
+  size_t stride = 0;  ///< 0 means the weights' cols()
+  /// Set for activations that are already quantized, whose rows are exactly `stride` long.
+  std::optional<std::span<const QuantizedGroup>> quantized = {};
+};
+
+/// The arguments that every exact product has.
+struct ExactOperands {
+  std::span<const int8_t> a;
+  float a_scale;
+  size_t m;
+  std::span<const int32_t> bias;
+  std::span<int32_t> out;
+};
+
+/// Row-major int8 weights, as the caller holds them.
+struct PlainOperand {
+  std::span<const int8_t> b;
+  std::span<const float> b_scales;
+  size_t rows;
+  size_t cols;
+};
+
+/// The arguments that every factory of weights has.
+struct Packing {
+  const char* function;
+  const FormatTable& table;
+  size_t rows;
+  size_t cols;
+  Options options;
+  std::pmr::memory_resource* resource;
+};
+
+enum class NormInput { one_row, whole_rows };
+
+struct NormOperands {
+  NormInput input;
+  std::span<const float> x;
+  std::span<const float> gamma;
+  std::optional<std::span<const float>> beta;  ///< none for the RMS norm
+  float eps;
+};
+
+inline namespace QKERN_ENTRIES {
+
+template <Format kFormat>
+const FormatTable& format_table() noexcept;
+
+QKERN_LINKAGE int most_own_threads() noexcept;
+
+QKERN_LINKAGE PackedMatrix pack_bytes(const Packing& packing, std::span<const std::byte> data);
+QKERN_LINKAGE PackedMatrix pack_floats(const Packing& packing, std::span<const float> w);
+QKERN_LINKAGE PackedMatrix pack_int8(const Packing& packing, std::span<const int8_t> b,
+                                     std::span<const float> b_scales);
+
+QKERN_LINKAGE void multiply(const ProductNames& names, const FloatTargets& targets,
+                            const FloatInput& input, Options options);
+QKERN_LINKAGE void multiply_exactly(const char* function, const PlainOperand& weights,
+                                    const ExactOperands& operands, Options options);
+QKERN_LINKAGE void multiply_exactly(const char* function, const PackedMatrix& weights,
+                                    const ExactOperands& operands, Options options);
+
+/// With `groups`, also quantizes each row while it is in cache.
+QKERN_LINKAGE void normalize(const char* function, const NormOperands& operands,
+                             std::span<float> out, QuantizedGroup* groups, Options options);
+QKERN_LINKAGE void copy_and_quantize(const char* function, std::span<const float> a, size_t cols,
+                                     std::span<float> out, QuantizedGroup* groups, Options options);
+
+QKERN_LINKAGE float quantize_to_nibbles(std::span<const float> values, std::span<uint8_t> packed,
+                                        Options options);
+QKERN_LINKAGE void dequantize_nibbles(std::span<const uint8_t> packed, float scale, size_t count,
+                                      std::span<float> out, Options options);
+
+}  // namespace QKERN_ENTRIES
+}  // namespace detail
+}  // namespace qkern

@@ -1,0 +1,178 @@
+// Per-call options, and the choice of instruction set.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+
+#include "qkern/base/config.hpp"
+#include "qkern/base/cpu.hpp"
+#include "qkern/base/error.hpp"
+#include "qkern/base/thread_pool.hpp"
+
+namespace qkern {
+
+enum class Activations { f32, int8 };
+
+enum class Isa {
+  automatic,
+  reference,
+  portable,
+  avx2,
+  avx_vnni,
+  avx512_vnni,
+  neon_dotprod,
+  neon_i8mm
+};
+
+struct Options {
+  int threads = 0;                             ///< 0: chosen from the size of the work
+  Activations activations = Activations::f32;  ///< int8: quantize activations on the fly
+  Isa isa = Isa::automatic;
+  ThreadPool* pool = nullptr;  ///< the caller's threads, in place of qkern's own
+};
+
+/// The kind of tile that a product's rows called for; `none` for plain loops.
+enum class Tiles { none, one_row, few_rows, many_rows };
+
+/// What a product really ran.
+struct ProductPath {
+  Isa isa;
+  Activations activations;
+  Tiles tiles;
+  int threads;  ///< among which the work was shared out
+};
+
+/// Every tier; of those that one CPU supports, the later is the faster.
+inline constexpr std::array all_isas = {Isa::reference, Isa::portable,    Isa::avx2,
+                                        Isa::avx_vnni,  Isa::avx512_vnni, Isa::neon_dotprod,
+                                        Isa::neon_i8mm};
+
+namespace detail {
+// Outside the flags' namespace: the whole program shares one choice.
+inline std::atomic<Isa> chosen_isa{Isa::automatic};
+inline thread_local ProductPath last_path{};
+}  // namespace detail
+
+inline namespace QKERN_FLAGS {
+
+constexpr std::string_view isa_name(Isa isa) noexcept {
+  switch (isa) {
+    case Isa::automatic:
+      return "automatic";
+    case Isa::reference:
+      return "reference";
+    case Isa::portable:
+      return "portable";
+    case Isa::avx2:
+      return "avx2";
+    case Isa::avx_vnni:
+      return "avx_vnni";
+    case Isa::avx512_vnni:
+      return "avx512_vnni";
+    case Isa::neon_dotprod:
+      return "neon_dotprod";
+    case Isa::neon_i8mm:
+      return "neon_i8mm";
+  }
+  return "unknown";
+}
+
+constexpr std::optional<Isa> parse_isa(std::string_view name) noexcept {
+  if (name == isa_name(Isa::automatic)) return Isa::automatic;
+  for (const Isa isa : all_isas) {
+    if (name == isa_name(isa)) return isa;
+  }
+  return std::nullopt;
+}
+
+/// Whether this program holds the tier's kernels.
+constexpr bool isa_built_in(Isa isa) noexcept {
+#if defined(QKERN_X86_64)
+  if (isa == Isa::avx2 || isa == Isa::avx_vnni || isa == Isa::avx512_vnni) return true;
+#elif defined(QKERN_AARCH64)
+  if (isa == Isa::neon_dotprod || isa == Isa::neon_i8mm) return true;
+#endif
+  return isa == Isa::automatic || isa == Isa::reference || isa == Isa::portable;
+}
+
+/// Whether this CPU and operating system can run the tier.
+inline bool isa_supported(Isa isa) noexcept {
+  const detail::CpuFeatures& cpu = detail::cpu_features();
+  switch (isa) {
+    case Isa::avx2:
+      return cpu.avx2;
+    case Isa::avx_vnni:
+      return cpu.avx_vnni;
+    case Isa::avx512_vnni:
+      return cpu.avx512_vnni;
+    case Isa::neon_dotprod:
+      return cpu.neon_dotprod;
+    case Isa::neon_i8mm:
+      return cpu.neon_i8mm;
+    default:
+      return isa_built_in(isa);
+  }
+}
+
+inline Isa best_isa() noexcept {
+  Isa best = Isa::portable;
+  for (const Isa isa : all_isas) {
+    if (isa_supported(isa)) best = isa;
+  }
+  return best;
+}
+
+}  // namespace QKERN_FLAGS
+
+namespace detail::inline QKERN_FLAGS {
+
+inline void require_supported(const char* function, const char* argument, Isa isa) {
+  if (isa_supported(isa)) return;
+  fail_in(function, "%s is %s, which this CPU lacks; expected one it supports, such as %s",
+          argument, isa_name(isa).data(), isa_name(best_isa()).data());
+}
+
+[[gnu::cold]] inline Isa isa_from_environment() {
+  const char* name = std::getenv("QKERN_ISA");
+  if (name == nullptr || *name == '\0') return best_isa();
+  const std::optional<Isa> isa = parse_isa(name);
+  if (!isa) {
+    fail_in("default_isa",
+            "QKERN_ISA is \"%.64s\", expected automatic, reference, portable, avx2, avx_vnni, "
+            "avx512_vnni, neon_dotprod or neon_i8mm",
+            name);
+  }
+  require_supported("default_isa", "QKERN_ISA", *isa);
+  return *isa == Isa::automatic ? best_isa() : *isa;
+}
+
+}  // namespace detail::inline QKERN_FLAGS
+
+inline namespace QKERN_FLAGS {
+
+/// What Isa::automatic means: the tier given to set_default_isa, else the one that the environment
+/// variable QKERN_ISA names, else the best.
+inline Isa default_isa() {
+  Isa isa = detail::chosen_isa.load(std::memory_order_relaxed);
+  if (isa != Isa::automatic) return isa;
+  const Isa found = detail::isa_from_environment();
+  return detail::chosen_isa.compare_exchange_strong(isa, found) ? found : isa;
+}
+
+/// What the calling thread's last product ran; of several matrices, the last. The tier is
+/// Isa::automatic until there has been one.
+inline ProductPath last_product_path() noexcept {
+  return detail::last_path;
+}
+
+/// Sets the tier for every later call in the process; Isa::automatic undoes that.
+inline void set_default_isa(Isa isa) {
+  detail::require_supported("set_default_isa", "isa", isa);
+  detail::chosen_isa.store(isa, std::memory_order_relaxed);
+}
+
+}  // namespace QKERN_FLAGS
+}  // namespace qkern

@@ -1,0 +1,137 @@
+// A packed matrix with its storage, and the table through which the library reaches its format.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "qkern/base/buffer.hpp"
+#include "qkern/base/kernel.hpp"
+
+namespace qkern {
+
+enum class Format;
+
+namespace detail {
+
+/// The sizes of a format.
+struct FormatInfo {
+  Format format;
+  std::string_view name;
+  int gguf_type;       ///< -1 if GGUF has none
+  bool is_float;       ///< its products ignore Activations::int8
+  size_t block_depth;  ///< `cols` is a multiple of this
+  size_t file_bits;    ///< of a block
+  size_t group_bytes;  ///< as in Panels
+  bool row_scales;
+  bool pair_terms;
+
+  /// A row in a file; its scale, if it has one, comes first.
+  [[nodiscard]] QKERN_MEMBER constexpr size_t row_bytes(size_t cols) const noexcept {
+    return divide_up(cols / block_depth * file_bits, 8) + (row_scales ? sizeof(float) : 0);
+  }
+};
+
+/// What a format does, a row at a time. `Weights` holds a pointer to one, so that nothing above it
+/// is a template, and a program carries only the formats that its factories name.
+struct FormatTable {
+  FormatInfo info;
+  /// Magnitudes from here up would overflow a scale.
+  float quantize_limit;
+
+  /// The first block of a file's row that has a number that is not finite, or SIZE_MAX.
+  size_t (*find_non_finite)(const std::byte* file_row, size_t cols);
+  void (*pack_row)(const std::byte* file_row, const Panels& panels, size_t row);
+  void (*quantize_row)(const float* values, const QuantizeKernels& kernels, const Panels& panels,
+                       size_t row);
+  void (*unpack_row)(const Panels& panels, size_t row, std::byte* file_row);
+  void (*dequantize_row)(const Panels& panels, size_t row, float* out);
+  /// The reference tier's sum for each row of `a`, which is quantized, before any row scale.
+  /// Null for the float formats.
+  void (*int8_sums)(const Panels& panels, size_t row, const Rows<float>& a, float* sums);
+  const FloatProductKernels& (*kernels)(Isa isa);
+};
+
+/// One allocation: the panels, then a scale a row, then a pair term a row, as the format needs.
+class PackedMatrix {
+ public:
+  QKERN_MEMBER PackedMatrix() = default;
+
+  /// Uninitialised.
+  QKERN_MEMBER PackedMatrix(const FormatTable& table, size_t rows, size_t cols,
+                            std::pmr::memory_resource* resource)
+      : table_(&table),
+        rows_(rows),
+        cols_(cols),
+        storage_(bytes_needed(table.info, rows, cols), resource) {}
+
+  QKERN_MEMBER PackedMatrix(const PackedMatrix&) = default;
+
+  /// Leaves `other` with no rows.
+  QKERN_MEMBER PackedMatrix(PackedMatrix&& other) noexcept
+      : table_(other.table_),
+        rows_(std::exchange(other.rows_, 0)),
+        cols_(std::exchange(other.cols_, 0)),
+        largest_row_scale_(other.largest_row_scale_),
+        storage_(std::move(other.storage_)) {}
+
+  QKERN_MEMBER PackedMatrix& operator=(PackedMatrix other) noexcept {
+    table_ = other.table_;
+    rows_ = other.rows_;
+    cols_ = other.cols_;
+    largest_row_scale_ = other.largest_row_scale_;
+    storage_ = std::move(other.storage_);
+    return *this;
+  }
+
+  QKERN_MEMBER ~PackedMatrix() = default;
+
+  [[nodiscard]] QKERN_MEMBER static size_t bytes_needed(const FormatInfo& info, size_t rows,
+                                                        size_t cols) {
+    const size_t row_lines = size_t{info.row_scales} + size_t{info.pair_terms};
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(divide_up(cols, kGroupDepth), info.group_bytes, &bytes) ||
+        __builtin_add_overflow(bytes, row_lines * kLineBytes, &bytes) ||
+        __builtin_mul_overflow(bytes, divide_up(rows, kPanelRows), &bytes) ||
+        bytes > SIZE_MAX - kCacheLine) {
+      fail_in("bytes_needed",
+              "rows * cols is %zu * %zu, which overflows; expected at most %zu bytes", rows, cols,
+              SIZE_MAX);
+    }
+    return round_up(bytes, kCacheLine);
+  }
+
+  /// Null only if it was made by default, and so has no rows.
+  [[nodiscard]] QKERN_MEMBER const FormatTable* table() const noexcept { return table_; }
+  [[nodiscard]] QKERN_MEMBER size_t rows() const noexcept { return rows_; }
+  [[nodiscard]] QKERN_MEMBER size_t cols() const noexcept { return cols_; }
+  [[nodiscard]] QKERN_MEMBER const Buffer& storage() const noexcept { return storage_; }
+
+  [[nodiscard]] QKERN_MEMBER Panels panels() const noexcept {
+    if (table_ == nullptr) return {};
+    const FormatInfo& info = table_->info;
+    const size_t stride = divide_up(cols_, kGroupDepth) * info.group_bytes;
+    const size_t count = divide_up(rows_, kPanelRows);
+    std::byte* scales = storage_.data() + count * stride;
+    return {storage_.data(),
+            rows_,
+            cols_,
+            info.group_bytes,
+            stride,
+            info.row_scales ? reinterpret_cast<float*>(scales) : nullptr,
+            info.pair_terms ? reinterpret_cast<uint32_t*>(scales + count * kLineBytes) : nullptr};
+  }
+
+  [[nodiscard]] QKERN_MEMBER float largest_row_scale() const noexcept { return largest_row_scale_; }
+  QKERN_MEMBER void set_largest_row_scale(float scale) noexcept { largest_row_scale_ = scale; }
+
+ private:
+  const FormatTable* table_ = nullptr;
+  size_t rows_ = 0;
+  size_t cols_ = 0;
+  float largest_row_scale_ = 0;
+  Buffer storage_;
+};
+
+}  // namespace detail
+}  // namespace qkern

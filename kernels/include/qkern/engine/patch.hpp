@@ -1,0 +1,179 @@
+// One thread's walk through one patch of outputs.
+//
+// A patch is done in *sweeps* along k, each with as many activations as stay in L2. In a sweep, a
+// *strip* of weights as wide as a tile and one kernel depth long stays in L1 while each tile of
+// rows goes by. The order of an output's sum depends on the kernel alone.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "qkern/base/kernel.hpp"
+#include "qkern/engine/parallel.hpp"
+
+namespace qkern::detail::inline QKERN_FLAGS {
+
+inline constexpr size_t kMostPatchRows = 256;
+inline constexpr size_t kL2ActivationBytes = size_t{192} << 10;
+
+/// Rows of activations, cut into one kernel's tiles and in its form.
+template <class Input>
+struct PreparedRows {
+  const Kernel<Input>* kernel;
+  size_t row_bytes;
+  std::byte* data;
+  size_t rows;
+  size_t tiles;
+
+  /// Rows are shared out evenly, so that no tile is left too short to keep the multipliers busy.
+  [[nodiscard]] size_t tile_start(size_t tile) const noexcept {
+    if (kernel->row_multiple == 1) return part_start(tile, tiles, rows);
+    const size_t units = divide_up(rows, kernel->row_multiple);
+    return std::min(rows, part_start(tile, tiles, units) * kernel->row_multiple);
+  }
+
+  void prepare(const Rows<Input>& from, size_t tile) const noexcept {
+    const size_t row = tile_start(tile);
+    kernel->prepare(from.part(row, tile_start(tile + 1) - row), data + row * row_bytes);
+  }
+};
+
+/// The prepared activations of one row that go with one strip.
+template <class Input>
+size_t strip_row_bytes(const Kernel<Input>& kernel) noexcept {
+  return kernel.depth / kernel.piece_depth * kernel.piece_bytes;
+}
+
+template <class Input>
+struct Patch {
+  using Sum = SumOf<Input>;
+
+  const Kernel<Input>& kernel;
+  Finish<Sum> finish;
+  const Panels& weights;
+  const PreparedRows<Input>& prepared;
+  Destination<Sum> to;  ///< from the first of the prepared rows
+  size_t first_tile;
+  size_t end_tile;
+  size_t first_column;
+  size_t end_column;
+  std::byte* expanded;
+  Sum* sums;
+
+  void multiply() const noexcept {
+    const size_t first_row = prepared.tile_start(first_tile);
+    const size_t count = end_tile - first_tile;
+    TilePlan plans[kMostPatchRows];  // a tile may be a single row
+    size_t row = first_row;
+    for (size_t i = 0; i < count; ++i) {
+      const size_t rows = prepared.tile_start(first_tile + i + 1) - row;
+      plans[i] = {.run = kernel.tiles[rows - 1],
+                  .activations = prepared.data + row * prepared.row_bytes,
+                  .piece_bytes = round_up(rows, kernel.row_multiple) * kernel.piece_bytes,
+                  .row = row,
+                  .rows = rows,
+                  .sums = sums + (row - first_row) * kPatchColumns};
+      row += rows;
+    }
+    if (depth() == 0) {
+      std::memset(sums, 0, (row - first_row) * kPatchColumns * sizeof(Sum));
+      for (size_t i = 0; i < count; ++i) finish_tile(plans[i]);
+    }
+
+    // With few rows a sweep is the whole depth, and each panel is read in one straight line.
+    const size_t strips = kL2ActivationBytes / ((row - first_row) * strip_row_bytes(kernel));
+    const size_t sweep = kernel.depth * std::max(strips, size_t{1});
+    for (size_t first = 0; first < depth(); first += sweep) {
+      const size_t end = std::min(first + sweep, depth());
+      for (size_t column = first_column; column < end_column; column += kernel.columns) {
+        for (size_t k = first; k < end; k += kernel.depth) {
+          multiply_strip({plans, count}, column, k, strip_after(column, k, first, end));
+        }
+      }
+    }
+  }
+
+ private:
+  /// Worked out once, since each strip visits every tile.
+  struct TilePlan {
+    Tile run;
+    const std::byte* activations;
+    size_t piece_bytes;
+    size_t row;
+    size_t rows;
+    Sum* sums;
+  };
+
+  [[nodiscard]] size_t depth() const noexcept { return round_up(weights.cols, kGroupDepth); }
+
+  /// The weights that come after the strip at (column, k), in a sweep from `first` to `end`.
+  [[nodiscard]] const std::byte* strip_after(size_t column, size_t k, size_t first,
+                                             size_t end) const noexcept {
+    if (k + kernel.depth < end) return weights.block(column, k + kernel.depth);
+    if (column + kernel.columns < end_column) return weights.block(column + kernel.columns, first);
+    if (end < depth()) return weights.block(first_column, end);
+    return end_column < weights.rows ? weights.block(end_column, 0) : weights.data;
+  }
+
+  [[nodiscard]] const void* first_sums(size_t column) const noexcept {
+    alignas(kCacheLine) static constexpr uint32_t kZeros[kPatchColumns] = {};
+    return kernel.pair_terms != nullptr ? weights.pair_terms + column : kZeros;
+  }
+
+  void multiply_strip(std::span<const TilePlan> plans, size_t column, size_t k,
+                      const std::byte* next_weights) const noexcept {
+    TileJob job{.activations = nullptr,
+                .next_activations = nullptr,
+                .weights = weights.block(column, k),
+                .panel_stride = weights.stride,
+                .panels = divide_up(std::min(kernel.columns, end_column - column), kPanelRows),
+                .depth = std::min(kernel.depth, depth() - k),
+                .sums = nullptr,
+                .first_sums = k == 0 ? first_sums(column) : nullptr,
+                .prefetch = next_weights,
+                .prefetch_stride = weights.stride,
+                .prefetch_bytes = divide_up(weights.group_bytes, plans.size())};
+    if (kernel.expand != nullptr) {
+      for (size_t panel = 0; panel < job.panels; ++panel) {
+        kernel.expand(weights.block(column + panel * kPanelRows, 0), k, job.depth,
+                      expanded + panel * kernel.expanded_panel_bytes);
+      }
+      job.weights = expanded;
+      job.panel_stride = kernel.expanded_panel_bytes;
+    }
+    const bool last = k + job.depth == depth() && column + kernel.columns >= end_column;
+    const size_t piece = k / kernel.piece_depth;
+    for (const TilePlan& plan : plans) {
+      job.activations = plan.activations + piece * plan.piece_bytes;
+      job.next_activations = job.activations + plan.rows * prepared.row_bytes;
+      job.sums = plan.sums + (column - first_column);
+      if (last) prefetch_output(plan);
+      plan.run(job);
+      job.prefetch += job.depth / kGroupDepth * job.prefetch_bytes;
+      // A few rows at a time, so that the output's stores drain while the next tile multiplies.
+      if (last) finish_tile(plan);
+    }
+  }
+
+  // Inlined by force, or GCC takes it for a function without effects and drops the call.
+  [[gnu::always_inline]] void prefetch_output(const TilePlan& plan) const noexcept {
+    for (size_t row = plan.row; row < plan.row + plan.rows; ++row) {
+      const Sum* out = to.out + row * to.stride;
+      for (size_t j = first_column; j < end_column; j += kCacheLine / sizeof(Sum)) {
+        __builtin_prefetch(out + j, 1);
+      }
+    }
+  }
+
+  void finish_tile(const TilePlan& plan) const noexcept {
+    finish({.sums = plan.sums,
+            .rows = plan.rows,
+            .columns = end_column - first_column,
+            .depth = weights.cols,
+            .scales = weights.scales != nullptr ? weights.scales + first_column : nullptr,
+            .to = to.from(plan.row, first_column)});
+  }
+};
+
+}  // namespace qkern::detail::inline QKERN_FLAGS

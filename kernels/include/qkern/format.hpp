@@ -1,0 +1,71 @@
+// The formats of weights, their names and their sizes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "qkern/base/checks.hpp"
+#include "qkern/format/list.hpp"
+
+namespace qkern {
+namespace detail::inline QKERN_FLAGS {
+
+[[noreturn]] inline void fail_for_format(const char* function, Format format) {
+  fail_in(function, "format is %d, expected one of all_formats", static_cast<int>(format));
+}
+
+constexpr const FormatInfo& checked_info(const char* function, Format format) {
+  if (static_cast<size_t>(format) >= all_formats.size()) fail_for_format(function, format);
+  return kFormatInfos[static_cast<size_t>(format)];
+}
+
+}  // namespace detail::inline QKERN_FLAGS
+
+inline namespace QKERN_FLAGS {
+
+constexpr std::string_view format_name(Format format) noexcept {
+  const auto index = static_cast<std::size_t>(format);
+  return index < all_formats.size() ? detail::kFormatInfos[index].name : "unknown";
+}
+
+/// In any letter case.
+constexpr std::optional<Format> parse_format(std::string_view name) noexcept {
+  const auto matches = [](char given, char lower) {
+    return (given >= 'A' && given <= 'Z' ? given - 'A' + 'a' : given) == lower;
+  };
+  for (const detail::FormatInfo& info : detail::kFormatInfos) {
+    if (std::equal(name.begin(), name.end(), info.name.begin(), info.name.end(), matches)) {
+      return info.format;
+    }
+  }
+  return std::nullopt;
+}
+
+constexpr std::optional<Format> format_of_gguf_type(std::uint32_t type) noexcept {
+  for (const detail::FormatInfo& info : detail::kFormatInfos) {
+    if (std::int64_t{info.gguf_type} == type) return info.format;
+  }
+  return std::nullopt;
+}
+
+/// Whether it is f32, f16 or bf16, whose products use the activations as they are.
+constexpr bool is_float(Format format) {
+  return detail::checked_info("is_float", format).is_float;
+}
+
+/// A matrix's `cols` must be a multiple of this.
+constexpr std::size_t block_depth(Format format) {
+  return detail::checked_info("block_depth", format).block_depth;
+}
+
+/// What Weights::from_bytes reads and to_bytes writes.
+inline std::size_t file_bytes(Format format, std::size_t rows, std::size_t cols) {
+  return detail::Checks("file_bytes")
+      .file_bytes(detail::checked_info("file_bytes", format), rows, cols);
+}
+
+}  // namespace QKERN_FLAGS
+}  // namespace qkern

@@ -1,0 +1,71 @@
+// The avx512_vnni tier: AVX-512 F, DQ, BW, VL and VNNI. One vector is one line of a panel.
+#pragma once
+
+#include <immintrin.h>
+
+#include "qkern/isa/avx2/tier.hpp"
+#include "qkern/isa/shared/vnni_emulation.hpp"
+
+#define QKERN_AVX512_VNNI_TARGET \
+  QKERN_VNNI_TARGET("avx2,fma,f16c,avx512f,avx512dq,avx512bw,avx512vl,avx512vnni")
+#define QKERN_TARGET QKERN_AVX512_VNNI_TARGET
+
+namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni {
+
+inline constexpr Isa kIsa = Isa::avx512_vnni;
+inline constexpr bool kUnsignedWeights = true;
+
+#include "qkern/isa/avx512_vnni/vectors.inl"
+
+QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {
+#if defined(QKERN_EMULATED_VNNI_HEADER)
+  return lanes(QKERN_VNNI(_mm512_dpbusd_epi32)(raw(sums), raw(weights), raw(values)));
+#else
+  // With the intrinsic, GCC reorders and copies the sums until they no longer fit the registers.
+  asm volatile("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(weights), "v"(values));
+  return sums;
+#endif
+}
+
+QKERN_INLINE I32 load_quad(const int8_t* values) noexcept {
+  return splat(read_unaligned<int32_t>(values));
+}
+
+QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
+  return dot_bytes(sums, weights, quad);
+}
+
+#include "qkern/isa/shared/byte_dot.inl"
+
+// The tallest dot tiles have 16 sums, and the tallest float tiles 24.
+template <class Operands>
+inline constexpr TileShapes kScaledShapes{
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
+    .few_rows = {.from_rows = 2, .rows = 4, .panels = 2, .depth = 1024},
+    .many_rows = {.from_rows = 13, .rows = 8, .panels = 2, .depth = 512}};
+
+inline constexpr TileShapes kDecodingShapes{
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
+    .few_rows = {.from_rows = 2, .rows = 3, .panels = 1, .depth = 1024},
+    .many_rows = {.from_rows = 4, .rows = 6, .panels = 4, .depth = 128}};
+
+inline constexpr TileShapes kFloatShapes{
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 256},
+    .few_rows = {.from_rows = 2, .rows = 6, .panels = 4, .depth = 128},
+    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 128}};
+
+// With one multiply a line the loads run far enough ahead alone, and prefetches slow them. A few
+// rows wait on memory and want their strip in L1; many gain more from a long one.
+using ExactOneRow =
+    ExactPlan<ExactDot, TileShape{.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
+              ExactLoop{.step_quads = 8, .quads_per_fetch = 0, .chains = 8}>;
+using ExactFewRows =
+    ExactPlan<ExactDot, TileShape{.from_rows = 2, .rows = 8, .panels = 2, .depth = 512},
+              ExactLoop{.step_quads = 2, .quads_per_fetch = 1}>;
+using ExactManyRows =
+    ExactPlan<ExactDot, TileShape{.from_rows = 17, .rows = 8, .panels = 2, .depth = 1024},
+              ExactLoop{.step_quads = 2, .quads_per_fetch = 1}>;
+
+}  // namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni
+
+#undef QKERN_TARGET

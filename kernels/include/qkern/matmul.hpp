@@ -1,0 +1,92 @@
+// Products of activations and weights in any format:
+//
+//   out[m, rows] (+)= scale * a[m, cols] * weights^T + bias
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "qkern/activations.hpp"
+#include "qkern/base/entries.hpp"
+#include "qkern/options.hpp"
+#include "qkern/weights.hpp"
+
+#if !defined(QKERN_COMPILED)
+#include "qkern/impl/float_product.hpp"
+#endif
+
+namespace qkern {
+
+/// Activations whose rows start `stride` values apart; 0 means the weights' cols().
+struct Strided {
+  QKERN_MEMBER Strided(std::span<const float> all_values, std::size_t row_stride) noexcept
+      : values(all_values), stride(row_stride) {}
+
+  std::span<const float> values;
+  std::size_t stride;
+};
+
+/// One of several products of the same activations.
+struct Projection {
+  const Weights& weights;
+  std::span<float> out;
+  Output output = {};
+};
+
+namespace detail::inline QKERN_FLAGS {
+
+inline FloatTargets targets_of(std::span<const Projection> projections) noexcept {
+  return {projections.data(), projections.size(), [](const void* list, size_t index) noexcept {
+            const Projection& projection = static_cast<const Projection*>(list)[index];
+            return FloatTarget{&projection.weights.packed(), projection.out, projection.output};
+          }};
+}
+
+/// What int4_gemv, int4_gemm and int8_gemm do.
+inline void scaled_product(const ProductNames& names, const Weights& weights,
+                           std::span<const float> a, float a_scale, size_t m, std::span<float> out,
+                           const Options& options) {
+  const Projection only{weights, out, {.scale = a_scale}};
+  multiply(names, targets_of({&only, 1}), {a, m}, options);
+}
+
+}  // namespace detail::inline QKERN_FLAGS
+
+inline namespace QKERN_FLAGS {
+
+/// Several matrices in one parallel step, such as Q, K and V. Each gets the bits it would alone.
+inline void matmul(std::span<const Projection> projections, Strided a, std::size_t m,
+                   Options options = {}) {
+  detail::multiply({"matmul"}, detail::targets_of(projections), {a.values, m, a.stride}, options);
+}
+
+inline void matmul(std::span<const Projection> projections, std::span<const float> a, std::size_t m,
+                   Options options = {}) {
+  matmul(projections, Strided(a, 0), m, options);
+}
+
+/// The bits of Activations::int8, whatever `options.activations` is.
+inline void matmul(std::span<const Projection> projections, const QuantizedActivations& a,
+                   Options options = {}) {
+  detail::multiply({"matmul"}, detail::targets_of(projections), a.input(), options);
+}
+
+inline void matmul(const Weights& weights, Strided a, std::size_t m, std::span<float> out,
+                   Output output = {}, Options options = {}) {
+  const Projection only{weights, out, output};
+  matmul(std::span(&only, 1), a, m, options);
+}
+
+inline void matmul(const Weights& weights, std::span<const float> a, std::size_t m,
+                   std::span<float> out, Output output = {}, Options options = {}) {
+  matmul(weights, Strided(a, 0), m, out, output, options);
+}
+
+inline void matmul(const Weights& weights, const QuantizedActivations& a, std::span<float> out,
+                   Output output = {}, Options options = {}) {
+  const Projection only{weights, out, output};
+  matmul(std::span(&only, 1), a, options);
+}
+
+}  // namespace QKERN_FLAGS
+}  // namespace qkern

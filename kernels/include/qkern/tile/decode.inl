@@ -1,0 +1,156 @@
+// The decode stage: a format's packed block as vectors. Vector `v` of a tile has the weights of
+// kLanes neighbouring outputs.
+
+inline constexpr size_t kPanelVectors = kPanelRows / kLanes;
+
+/// Vector `v`'s part of something that starts at `offset` of each block, `kBytes` bytes a row.
+template <size_t kBytes, size_t kPanels>
+QKERN_INLINE const std::byte* lanes_at(const PanelCursor<kPanels>& panels, size_t v,
+                                       size_t offset) noexcept {
+  return panels.blocks[v / kPanelVectors] + offset + v % kPanelVectors * kLanes * kBytes;
+}
+
+/// Groups and spans are counted from the start of the block, and quads from that of their group.
+template <Quantized F, size_t kPanels>
+class BlockReader {
+ public:
+  static constexpr size_t kGroups = PackedBlock<F>::kGroups;
+  static constexpr size_t kBytes = PackedBlock<F>::kBytes;
+  /// One for each line of a group.
+  static constexpr size_t kFetches = divide_up(kBytes / kGroups, kLineBytes);
+
+  QKERN_INLINE explicit BlockReader(const PanelCursor<kPanels>& panels) noexcept
+      : panels_(panels) {}
+
+  /// A quad's values plus the format's offset, one a byte.
+  [[nodiscard]] QKERN_INLINE I32 bytes(size_t v, size_t group, size_t quad) const noexcept {
+    if constexpr (F::Values::kIsTable) {
+      return look_up(F::Values::kBytes, codes(v, group, quad));
+    } else {
+      return codes(v, group, quad);
+    }
+  }
+
+  /// Words that hold a quad's four values, each whole in its byte.
+  [[nodiscard]] QKERN_INLINE I32 words(size_t v, size_t group, size_t quad) const noexcept {
+    return is_in_place(quad) ? line(v, group, Layout::whole(quad).line) : bytes(v, group, quad);
+  }
+
+  /// Value `i` of the quad that those words are for.
+  QKERN_INLINE static F32 values(I32 quad_words, size_t quad, size_t i) noexcept {
+    const int bit = 8 * static_cast<int>(i) + (is_in_place(quad) ? Layout::whole(quad).from : 0);
+    return field_values < F::Values::kIsTable ? 8 : F::Codes::kBits,
+           F::Values::kOffset > (quad_words, bit);
+  }
+
+  [[nodiscard]] QKERN_INLINE F32 scales(size_t v, size_t span) const noexcept {
+    if constexpr (Scales::kType == ScaleType::per_row) {
+      return splat(1.0F);
+    } else if constexpr (Scales::kType == ScaleType::power_of_two) {
+      // 2^(e - 127), which for e = 0 is a subnormal's top bit.
+      const I32 exponents = load_bytes(lanes_at<1>(panels_, v, 0)) << 23;
+      const I32 doubled = max(exponents & splat(0x7f800000), splat(0x00400000));
+      return settle(as_floats(doubled) * splat(0.5F));
+    } else if constexpr (Scales::kHasSubScales) {
+      const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_scales_at(span)));
+      return halves(v, 0) * to_floats(Packed::kSubsShareAByte ? subs & splat(15) : subs);
+    } else {
+      return halves(v, 0);
+    }
+  }
+
+  [[nodiscard]] QKERN_INLINE F32 minima(size_t v, size_t span) const noexcept {
+    if constexpr (Scales::kHasSubScales) {
+      const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_minima_at(span)));
+      return -halves(v, Packed::kMinimaAt) *
+             to_floats(Packed::kSubsShareAByte ? (subs >> 4) & splat(15) : subs);
+    } else {
+      return halves(v, Packed::kMinimaAt);
+    }
+  }
+
+ private:
+  using Packed = PackedBlock<F>;
+  using Layout = typename Packed::Layout;
+  using Scales = typename F::Scales;
+
+  static constexpr bool is_in_place(size_t quad) noexcept {
+    return !F::Values::kIsTable && quad < Layout::kWholeQuads;
+  }
+
+  [[nodiscard]] QKERN_INLINE F32 halves(size_t v, size_t offset) const noexcept {
+    return load_halves(lanes_at<2>(panels_, v, offset));
+  }
+
+  [[nodiscard]] QKERN_INLINE I32 line(size_t v, size_t group, size_t index) const noexcept {
+    return load(lanes_at<kWordBytes>(panels_, v, Packed::codes_at(group) + index * kLineBytes));
+  }
+
+  [[nodiscard]] QKERN_INLINE I32 bits_of(size_t v, size_t group, Piece piece) const noexcept {
+    return (line(v, group, piece.line) >> (piece.from - piece.to)) &
+           splat(static_cast<int32_t>(piece.mask()));
+  }
+
+  [[nodiscard]] QKERN_INLINE I32 codes(size_t v, size_t group, size_t quad) const noexcept {
+    if constexpr (Layout::kSpareBits != 0) {
+      if (quad >= Layout::kWholeQuads) {
+        I32 joined = splat(0);
+        QKERN_UNROLL
+        for (size_t i = 0; i < Layout::kMostPieces; ++i) {
+          joined = joined | bits_of(v, group, Layout::spare(quad, i));
+        }
+        return joined;
+      }
+    }
+    return bits_of(v, group, Layout::whole(quad));
+  }
+
+  PanelCursor<kPanels> panels_;
+};
+
+/// Gives a tile's sums their first values, if it is the first to add to them.
+template <size_t kRows, size_t kPanels>
+QKERN_INLINE void start_sums(const TileJob& job, size_t first_panel = 0) noexcept {
+  if (job.first_sums == nullptr) return;
+  const int32_t* first = static_cast<const int32_t*>(job.first_sums) + first_panel * kPanelRows;
+  int32_t* sums = static_cast<int32_t*>(job.sums) + first_panel * kPanelRows;
+  QKERN_UNROLL
+  for (size_t v = 0; v < kPanels * kPanelVectors; ++v) {
+    const I32 values = load_as<I32>(first + v * kLanes);
+    QKERN_UNROLL
+    for (size_t r = 0; r < kRows; ++r) store(sums + r * kPatchColumns + v * kLanes, values);
+  }
+  forget_loads();  // they may be read back as f32
+}
+
+template <class Vector>
+QKERN_INLINE void store_as(std::byte* to, Vector values) noexcept {
+  static_assert(sizeof values == sizeof(I32));
+  if constexpr (std::is_same_v<Vector, F32>) {
+    store(reinterpret_cast<float*>(to), values);
+  } else {
+    store(reinterpret_cast<int32_t*>(to), as<I32>(values));
+  }
+}
+
+// A Dot's weights are one vector or a struct of two. Copied whole, the struct would go through the
+// stack.
+template <class Weights>
+QKERN_INLINE Weights load_weights(const std::byte* from) noexcept {
+  if constexpr (sizeof(Weights) == sizeof(I32)) {
+    return load(from);
+  } else {
+    using Half = decltype(Weights::even);
+    return {load_as<Half>(from), load_as<Half>(from + sizeof(Half))};
+  }
+}
+
+template <class Weights>
+QKERN_INLINE void store_weights(std::byte* to, const Weights& weights) noexcept {
+  if constexpr (sizeof(Weights) == sizeof(I32)) {
+    store_as(to, weights);
+  } else {
+    store_as(to, weights.even);
+    store_as(to + sizeof(I32), weights.odd);
+  }
+}

@@ -1,0 +1,47 @@
+// The kernels for int8 activations, from the tier's dots and shapes.
+
+template <Quantized F, TileShape kShape>
+constexpr Kernel<float> direct_kernel() noexcept {
+  using Dot = DirectDot<OperandsOf<F>>;
+  using Tiles = ScaledTile<PackedStrip<Dot, F, kShape.panels>, kShape.panels, kShape.streams>;
+  return kernel_of<float, Tiles, kShape>(kIsa, Activations::int8,
+                                         GroupWriter<Dot, OperandsOf<F>>::prepare);
+}
+
+template <Quantized F, TileShape kShape>
+constexpr Kernel<float> expanding_kernel() noexcept {
+  using Dot = ExpandedDot<OperandsOf<F>>;
+  using Strip = ExpandedStrip<Dot, SchemeOf<F>, kShape.panels>;
+  Kernel<float> kernel = kernel_of<float, ScaledTile<Strip, kShape.panels, 1>, kShape>(
+      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
+  kernel.expand = Strip::template expand<F>;
+  kernel.expanded_panel_bytes = kShape.depth / kGroupDepth * Strip::kBytes;
+  return kernel;
+}
+
+/// All of a tier's kernels, each family apart, so that a program carries only those that it calls.
+struct Kernels {
+  template <Quantized F>
+  static constexpr KernelSet<float> int8() noexcept {
+    using Operands = OperandsOf<F>;
+    return {direct_kernel<F, kScaledShapes<Operands>.one_row>(),
+            direct_kernel<F, kScaledShapes<Operands>.few_rows>(),
+            expanding_kernel<F, kScaledShapes<Operands>.many_rows>()};
+  }
+
+  template <class F>
+  static constexpr KernelSet<float> f32() noexcept {
+    return float_kernels<F>();
+  }
+
+  static constexpr Finish<float> kFinish = finish_floats;
+  static constexpr const NormKernels& kNormKernels = kNorms;
+  static constexpr const QuantizeKernels& kQuantizeKernels = kQuantize;
+
+  static constexpr ExactProductKernels exact() noexcept {
+    return {
+        {exact_kernel<ExactOneRow>(), exact_kernel<ExactFewRows>(), exact_kernel<ExactManyRows>()},
+        row_dots,
+        finish_exact};
+  }
+};

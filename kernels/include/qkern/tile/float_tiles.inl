@@ -1,0 +1,207 @@
+// Tiles that multiply in f32.
+
+/// Kernel::prepare: a tile's activations group by group, 32 floats of each row in turn.
+QKERN_KERNEL void prepare_floats(const Rows<float>& rows, std::byte* out) noexcept {
+  const size_t whole = rows.depth / kGroupDepth * kGroupDepth;
+  for (size_t row = 0; row < rows.count; ++row) {
+    const float* values = rows.values + row * rows.stride;
+    float* group = reinterpret_cast<float*>(out) + row * kGroupDepth;
+    for (size_t i = 0; i < whole; i += kGroupDepth, group += rows.count * kGroupDepth) {
+      QKERN_UNROLL
+      for (size_t j = 0; j < kGroupDepth; j += kLanes) store(group + j, load(values + i + j));
+    }
+    if (whole == rows.depth) continue;
+    const Padded<float, kGroupDepth> tail(values + whole, rows.depth - whole);
+    std::memcpy(group, tail.values, sizeof tail.values);
+  }
+}
+
+struct FloatPieces {
+  static constexpr size_t kPieceDepth = kGroupDepth;
+  static constexpr size_t kPieceBytes = kGroupDepth * sizeof(float);
+};
+
+template <size_t kRows, size_t kVectors>
+QKERN_INLINE void clear(F32 (&sums)[kRows][kVectors]) noexcept {
+  QKERN_UNROLL
+  for (size_t i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = splat(0.0F);
+}
+
+template <size_t kRows, size_t kVectors>
+QKERN_INLINE void add_to_sums(const TileJob& job, const F32 (&sums)[kRows][kVectors]) noexcept {
+  auto* const first = static_cast<float*>(job.sums);
+  QKERN_UNROLL
+  for (size_t i = 0; i < kRows * kVectors; ++i) {
+    float* const out = first + i / kVectors * kPatchColumns + i % kVectors * kLanes;
+    store(out, load(out) + sums[i / kVectors][i % kVectors]);
+  }
+}
+
+template <Float F>
+QKERN_INLINE F32 load_floats(const std::byte* from) noexcept {
+  if constexpr (std::is_same_v<F, Float16>) return load_halves(from);
+  if constexpr (std::is_same_v<F, BFloat16>) return as_floats(load_shorts(from) << 16);
+  return load_as<F32>(from);
+}
+
+/// Weights of a float format. With Float32 it also serves every format's expanded strips.
+template <Float F, size_t kPanels>
+struct FloatTile : FloatPieces {
+  static constexpr size_t kVectors = kPanels * kPanelVectors;
+  static constexpr size_t kStep = 4;
+  /// A tile of one row reads all of a strip alone, and so fetches all of the next.
+  template <size_t kRows>
+  static constexpr size_t kStepFetches = kRows <= 2 ? kStep* kFloatLineBytes<F> / kLineBytes : 2;
+
+  template <size_t kRows>
+  QKERN_KERNEL static void run(const TileJob& job) noexcept {
+    const auto panels = panels_at<kPanels>(job, 0, 0);
+    const auto* a = reinterpret_cast<const float*>(job.activations);
+    const auto* next_a = reinterpret_cast<const float*>(job.next_activations);
+    Prefetcher<kPanels, kGroupDepth / kStep * kStepFetches<kRows>> fetcher(job);
+    start_sums<kRows, kPanels>(job);
+    F32 sums[kRows][kVectors];
+    clear(sums);
+    size_t offset = 0;
+    for (const float* end = a + job.depth * kRows; a != end; a += kGroupDepth * (kRows - 1)) {
+      QKERN_UNROLL_BY(1)
+      for (const float* group_end = a + kGroupDepth; a != group_end; a += kStep) {
+        QKERN_UNROLL
+        for (size_t i = 0; i < kStep; ++i, offset += kFloatLineBytes<F>) {
+          if (i % (kStep / kStepFetches<kRows>) == 0) fetcher.fetch();
+          if (kRows > 2 && i % 2 == 1) {
+            __builtin_prefetch(next_a);
+            next_a += 2 * kRows;
+          }
+          F32 weights[kVectors];
+          QKERN_UNROLL
+          for (size_t v = 0; v < kVectors; ++v) {
+            weights[v] = load_floats<F>(lanes_at<sizeof(typename F::Bits)>(panels, v, offset));
+          }
+          QKERN_UNROLL
+          for (size_t r = 0; r < kRows; ++r) {
+            forget_loads();
+            const F32 activation = splat(a[r * kGroupDepth + i]);
+            QKERN_UNROLL
+            for (size_t v = 0; v < kVectors; ++v) {
+              sums[r][v] = multiply_add(weights[v], activation, sums[r][v]);
+            }
+          }
+        }
+      }
+    }
+    add_to_sums(job, sums);
+  }
+};
+
+template <Quantized F>
+QKERN_INLINE F32 dequantize(F32 values, F32 scales, F32 minima) noexcept {
+  if constexpr (F::Scales::kHasMinimum) return multiply_add(values, scales, minima);
+  return RowScaled<F> ? values : values * scales;
+}
+
+/// Kernel::expand: a panel as Float32 would hold it, but for any row scales.
+template <Float F>
+QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t depth,
+                                   std::byte* out) noexcept {
+  panel += first * kFloatLineBytes<F>;
+  QKERN_UNROLL_BY(8)
+  for (size_t i = 0; i < depth * kPanelRows; i += kLanes) {
+    store_as(out + i * sizeof(float), load_floats<F>(panel + i * sizeof(typename F::Bits)));
+  }
+}
+
+template <Quantized F>
+QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t depth,
+                                   std::byte* out) noexcept {
+  using Reader = BlockReader<F, 1>;
+  using Scheme = SchemeOf<F>;
+  const size_t end = (first + depth) / kGroupDepth;
+  for (size_t group = first / kGroupDepth; group < end; ++group, out += kGroupDepth * kLineBytes) {
+    const Reader block{PanelCursor<1>{panel + group / Reader::kGroups * Reader::kBytes}};
+    const size_t in_block = group % Reader::kGroups;
+    QKERN_UNROLL_BY(1)
+    for (size_t v = 0; v < kPanelVectors; ++v) {
+      F32 scales{};
+      F32 minima{};
+      QKERN_UNROLL
+      for (size_t quad = 0; quad < kGroupQuads; ++quad) {
+        if (quad % Scheme::kQuads == 0) {
+          const size_t span = in_block * Scheme::kSpans + quad / Scheme::kQuads;
+          scales = block.scales(v, span);
+          if constexpr (Scheme::kHasMinimum) minima = block.minima(v, span);
+        }
+        const I32 words = block.words(v, in_block, quad);
+        QKERN_UNROLL
+        for (size_t i = 0; i < kQuadDepth; ++i) {
+          store_as(out + (quad * kQuadDepth + i) * kLineBytes + v * sizeof(F32),
+                   dequantize<F>(Reader::values(words, quad, i), scales, minima));
+        }
+      }
+    }
+  }
+}
+
+/// Quantized weights for so few rows that each goes from its word straight to the multiplier.
+/// It takes one vector at a time, which leaves registers for decoding and keeps the code small.
+template <Quantized F>
+struct DecodingTile : FloatPieces {
+  using Reader = BlockReader<F, 1>;
+  using Scheme = SchemeOf<F>;
+
+  /// Adds a group's products for one vector to `out`.
+  template <size_t kRows>
+  QKERN_INLINE static void multiply_group(const Reader& block, size_t v, size_t group,
+                                          const float* a, float* out) noexcept {
+    // A minimum goes into each weight, as its share of a sum would cancel most of the rest.
+    constexpr bool kScalesSums = Scheme::kHasScale && !Scheme::kHasMinimum;
+    constexpr size_t kChains = kRows == 1 ? 2 : 1;
+    QKERN_UNROLL
+    for (size_t span = 0; span < Scheme::kSpans; ++span) {
+      const F32 scales = block.scales(v, group * Scheme::kSpans + span);
+      const F32 minima =
+          Scheme::kHasMinimum ? block.minima(v, group * Scheme::kSpans + span) : F32{};
+      F32 sums[kRows][kChains];
+      clear(sums);
+      QKERN_UNROLL
+      for (size_t quad = span * Scheme::kQuads; quad < (span + 1) * Scheme::kQuads; ++quad) {
+        const I32 words = block.words(v, group, quad);
+        QKERN_UNROLL
+        for (size_t i = 0; i < kQuadDepth; ++i) {
+          const F32 values = Reader::values(words, quad, i);
+          const F32 weights = kScalesSums ? values : dequantize<F>(values, scales, minima);
+          QKERN_UNROLL
+          for (size_t r = 0; r < kRows; ++r) {
+            F32& sum = sums[r][i % kChains];
+            sum = multiply_add(weights, splat(a[r * kGroupDepth + quad * kQuadDepth + i]), sum);
+          }
+        }
+      }
+      QKERN_UNROLL
+      for (size_t r = 0; r < kRows; ++r) {
+        float* const to = out + r * kPatchColumns;
+        const F32 sum = kChains == 1 ? sums[r][0] : sums[r][0] + sums[r][kChains - 1];
+        store(to, kScalesSums ? multiply_add(sum, scales, load(to)) : sum + load(to));
+      }
+    }
+  }
+
+  template <size_t kRows>
+  QKERN_KERNEL static void run(const TileJob& given) noexcept {
+    const TileJob job = given;  // a copy, which the stores cannot alias
+    const auto* a = reinterpret_cast<const float*>(job.activations);
+    Prefetcher<1, Reader::kFetches> fetcher(job);
+    start_sums<kRows, 1>(job);
+    for (size_t group = 0; group < job.depth / kGroupDepth; ++group, a += kRows * kGroupDepth) {
+      const Reader block(panels_at<1>(job, 0, group / Reader::kGroups * Reader::kBytes));
+      QKERN_UNROLL
+      for (size_t i = 0; i < Reader::kFetches; ++i) fetcher.fetch();
+      QKERN_UNROLL_BY(1)
+      for (size_t v = 0; v < kPanelVectors; ++v) {
+        forget_loads();
+        multiply_group<kRows>(block, v, group % Reader::kGroups, a,
+                              static_cast<float*>(job.sums) + v * kLanes);
+      }
+    }
+  }
+};
