@@ -34,7 +34,7 @@ struct Table {
   static_assert(sizeof...(kValues) == 16);
   static constexpr bool kIsTable = true;
   static constexpr int kOffset = -std::min({kValues...});
-  static constexpr uint8_t kBytes[] = {(kValues + kOffset)...};
+  static constexpr uint8_t kBytes[16] = {(kValues + kOffset)...};
   static constexpr int of(int code) noexcept { return kBytes[code] - kOffset; }
 };
 

@@ -81,7 +81,7 @@ class SpanFit {
 
   /// The nearest code for each half step above the lowest value. The values must be in order.
   static constexpr auto kNearest = [] {
-    std::array<uint8_t, 2 * kHighestByte + 1> nearest{};
+    std::array<uint8_t, size_t{2 * kHighestByte + 1}> nearest{};
     uint8_t code = 0;
     for (size_t step = 0; step < nearest.size(); ++step) {
       const int twice = static_cast<int>(step) - 2 * F::Values::kOffset;
