@@ -86,6 +86,8 @@ def write_f16(source: Path, path: Path) -> None:
     with safe_open(source / "model.safetensors", "numpy") as tensors:
         for key in tensors.keys():
             name = names.get_name(key, try_suffixes=(".weight",))
+            if name is None:
+                raise SystemExit(f"{source.name} is no plain Llama model: it has a tensor {key}")
             values = tensors.get_tensor(key).astype(np.float32)
             if name.endswith("attn_q.weight"):
                 values = pair_rotary_rows(values, config["num_attention_heads"])
@@ -110,7 +112,8 @@ def quantize(quantizer: Path, f16: Path, recipe: str, path: Path) -> None:
         recipe = "Q8_0"
         for layer, name in enumerate(FORMATS):
             options += ["--tensor-type", rf"blk\.{layer}\.ffn_down={name}"]
-    result = subprocess.run([quantizer, *options, f16, path, recipe], capture_output=True)
+    command = [str(quantizer), *options, str(f16), str(path), recipe]
+    result = subprocess.run(command, capture_output=True, check=False)
     if result.returncode != 0:
         raise SystemExit(f"{result.stderr.decode(errors='replace')}\n{quantizer} failed")
 
