@@ -26,6 +26,7 @@ install(TARGETS qkern_bench_main EXPORT qkernTargets)
 
 # What qkern's own groups share: inputs, checks, ceilings and floors.
 add_library(qkern_bench_support STATIC
-  data.cpp probes.cpp roofline.cpp row.cpp shapes.cpp stress.cpp sweeps.cpp verify.cpp)
+  data.cpp format_rows.cpp model_file.cpp model_plan.cpp probes.cpp roofline.cpp row.cpp
+  shapes.cpp stress.cpp sweeps.cpp variant.cpp verify.cpp)
 qkern_own_target(qkern_bench_support)
 target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern_support qkern::compiled fmt::fmt)

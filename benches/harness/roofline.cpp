@@ -4,10 +4,13 @@
 #include <map>
 #include <tuple>
 
+#include "harness/host.hpp"
 #include "harness/stress.hpp"
 
 namespace qkern::bench {
 namespace {
+
+std::span<const std::byte> lent_block;
 
 // Noise only ever lowers a measurement, so the highest so far stands.
 template <class Kind, class Measure>
@@ -29,6 +32,9 @@ double multiply_ceiling(Multiplier multiplier, Machine machine, Ceilings ceiling
 double bandwidth_ceiling(std::size_t footprint, Machine machine, Ceilings ceilings) {
   const Level level = level_holding(footprint, machine.threads);
   return remembered(level, machine, ceilings, [=] {
+    if (level == Level::memory && !lent_block.empty()) {
+      return Stress::read(lent_block, machine).peak_rate();
+    }
     return Stress::read(footprint_within(level, machine.threads), machine).peak_rate();
   });
 }
@@ -46,6 +52,10 @@ Floor roofline(Work work, Multiplier multiplier, Machine machine,
     return 1e9 * std::max(static_cast<double>(work.operations) / multiplies,
                           static_cast<double>(work.bytes) / bandwidth);
   };
+}
+
+void lend_to_bandwidth_probe(std::span<const std::byte> block) {
+  if (block.size() >= 2 * cache_sizes().all_last) lent_block = block;
 }
 
 std::size_t cold_copies(std::size_t bytes) {

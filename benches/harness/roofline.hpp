@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include <qkern/options.hpp>
 
@@ -14,7 +15,8 @@ namespace qkern::bench {
 /// for int4 (and for int8 that may saturate), and the fused multiply-add for f32.
 enum class Multiplier { int8, int4, f32 };
 
-enum class Threads { one, all };
+/// Any other count is written Threads{4}. The values are those of Options::threads.
+enum class Threads : int { all = 0, one = 1 };
 
 /// The part of the machine that a row may use.
 struct Machine {
@@ -34,6 +36,10 @@ double bandwidth_ceiling(std::size_t footprint, Machine machine = {},
 /// `footprint` is the memory that the loop cycles through, where that is not work.bytes.
 Floor roofline(Work work, Multiplier multiplier, Machine machine = {},
                std::optional<std::size_t> footprint = {});
+
+/// Lets the ceiling of memory be measured on `block`, if that overflows the caches, and so spares
+/// the probe a buffer of its own. The block is 64-byte aligned and outlives every row.
+void lend_to_bandwidth_probe(std::span<const std::byte> block);
 
 /// How many copies of `bytes` of weights to rotate through so that none is found in a cache.
 std::size_t cold_copies(std::size_t bytes);

@@ -1,14 +1,13 @@
 #include "harness/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <utility>
 
 #include "harness/group.hpp"
 #include "harness/host.hpp"
+#include "harness/sweeps.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -23,14 +22,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-// The f32 matrices and two packed copies of the weights, which are padded to whole tiles.
+// The f32 matrices and two packed copies of the widest weights, padded to whole tiles.
 // Computed in double precision, which cannot overflow.
 void require_room(const Shape& shape, std::string_view text) {
   constexpr double kPadding = 32;
   const auto m = static_cast<double>(shape.m);
   const auto n = static_cast<double>(shape.n);
   const auto k = static_cast<double>(shape.k);
-  const double needed = 4 * (m * k + n * k + m * n) + 2 * (n + kPadding) * (k + kPadding);
+  const double needed = 4 * (m * k + n * k + m * n) + 8 * (n + kPadding) * (k + kPadding);
   const auto available = static_cast<double>(available_memory());
   if (needed <= available) return;
   throw UsageError(
@@ -76,13 +75,17 @@ std::vector<Shape>& user_shapes() {
 }
 
 std::vector<Shape> model_shapes() {
-  if (!user_shapes().empty()) return user_shapes();
-  constexpr std::array<std::size_t, 4> kBatches{1, 8, 32, 512};
-  constexpr std::array<std::pair<std::size_t, std::size_t>, 6> kMatrices{
-      {{512, 512}, {1024, 1024}, {2048, 2048}, {4096, 4096}, {4096, 11008}, {4864, 896}}};
+  const std::vector<Shape> usual{{1, 512, 512},   {1, 1024, 1024},  {1, 2048, 2048},
+                                 {1, 4096, 4096}, {1, 4096, 11008}, {1, 4864, 896}};
+  const bool given = !user_shapes().empty();
+  if (given && user_batches().empty()) return user_shapes();
   std::vector<Shape> shapes;
-  for (const auto& [n, k] : kMatrices) {
-    for (const std::size_t m : kBatches) shapes.push_back({m, n, k});
+  for (Shape shape : given ? user_shapes() : usual) {
+    for (const std::size_t m : batches_or({1, 8, 32, 512})) {
+      shape.m = m;
+      if (given) require_room(shape, shape.name());
+      if (std::ranges::count(shapes, shape) == 0) shapes.push_back(shape);
+    }
   }
   return shapes;
 }

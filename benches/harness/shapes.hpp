@@ -28,7 +28,7 @@ std::vector<Shape> parse_shapes(std::string_view list);
 std::vector<Shape>& user_shapes();
 
 /// The user's shapes, or else m of 1, 8, 32 and 512 against six weight matrices of real models.
-/// Shapes that share a weight matrix are adjacent.
+/// --batch replaces every m. Shapes that share a weight matrix are adjacent.
 std::vector<Shape> model_shapes();
 
 }  // namespace qkern::bench

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include <qkern/arena.hpp>
@@ -29,7 +30,8 @@ constexpr double kBest = 1.0;
 constexpr double kMedian = 0.5;
 
 std::size_t count_of(Threads threads) {
-  return threads == Threads::one ? 1 : static_cast<std::size_t>(max_threads());
+  return static_cast<std::size_t>(threads == Threads::all ? max_threads()
+                                                          : static_cast<int>(threads));
 }
 
 std::size_t last_cache(Threads threads) {
@@ -65,22 +67,6 @@ struct ReadPlan {
   std::size_t passes;
 };
 
-// In an arena for its huge pages, which packed weights have too.
-struct ReadBuffer {
-  explicit ReadBuffer(std::size_t bytes)
-      : arena(bytes), data(arena.alloc<std::byte>(bytes).value()) {
-    std::ranges::fill(data, std::byte{0x5A});
-  }
-
-  const std::byte* take_slice(const ReadPlan& plan) {
-    return &data[plan.slice * (next_slice++ % plan.slices)];
-  }
-
-  WeightArena arena;
-  std::span<std::byte> data;
-  std::size_t next_slice = 0;
-};
-
 // Reads the parts of a slice in turn, a stride at a time. The bytes must divide evenly.
 void read_in_streams(const ReadProbe& probe, const std::byte* slice, std::size_t bytes) {
   const std::size_t part = bytes / kStreams;
@@ -92,6 +78,24 @@ void read_in_streams(const ReadProbe& probe, const std::byte* slice, std::size_t
 }
 
 }  // namespace
+
+struct Stress::ReadBuffer {
+  // In an arena for its huge pages, which packed weights have too.
+  explicit ReadBuffer(std::size_t bytes) : arena(bytes) {
+    const std::span<std::byte> own = arena->alloc<std::byte>(bytes).value();
+    std::ranges::fill(own, std::byte{0x5A});
+    data = own;
+  }
+  explicit ReadBuffer(std::span<const std::byte> borrowed) : data(borrowed) {}
+
+  const std::byte* take_slice(const ReadPlan& plan) {
+    return &data[plan.slice * (next_slice++ % plan.slices)];
+  }
+
+  std::optional<WeightArena> arena;
+  std::span<const std::byte> data;
+  std::size_t next_slice = 0;
+};
 
 Level level_holding(std::size_t footprint, Threads threads) {
   if (footprint <= cache_sizes().l1 * count_of(threads)) return Level::l1;
@@ -129,19 +133,34 @@ Stress Stress::multiply(Multiplier multiplier, Machine machine) {
 }
 
 Stress Stress::read(std::size_t footprint, Machine machine) {
+  const ReadPlan plan(footprint, machine.threads);
+  // Each thread is the first to touch its buffer, which puts the pages in its own memory node.
+  std::vector<std::shared_ptr<ReadBuffer>> buffers(count_of(machine.threads));
+  on_each_thread(buffers.size(), [&](std::size_t thread) {
+    buffers[thread] = std::make_shared<ReadBuffer>(plan.slice * plan.slices);
+  });
+  return read(buffers, footprint, machine);
+}
+
+Stress Stress::read(std::span<const std::byte> block, Machine machine) {
+  const ReadPlan plan(block.size(), machine.threads);
+  const std::size_t share = plan.slice * plan.slices;
+  std::vector<std::shared_ptr<ReadBuffer>> buffers(count_of(machine.threads));
+  for (std::size_t thread = 0; thread < buffers.size(); ++thread) {
+    buffers[thread] = std::make_shared<ReadBuffer>(block.subspan(thread * share, share));
+  }
+  return read(buffers, block.size(), machine);
+}
+
+Stress Stress::read(const std::vector<std::shared_ptr<ReadBuffer>>& buffers, std::size_t footprint,
+                    Machine machine) {
   const ReadProbe& probe = probes_for(machine.isa).read;
   const ReadPlan plan(footprint, machine.threads);
   Stress stress;
   stress.instruction_ = probe.instruction;
-  stress.threads_ = count_of(machine.threads);
+  stress.threads_ = buffers.size();
   stress.units_per_step_ = bytes_per_step(footprint, machine.threads);
   stress.quantile_ = stress.threads_ == 1 && plan.slices == 1 ? kBest : kMedian;
-
-  // Each thread is the first to touch its buffer, which puts the pages in its own memory node.
-  std::vector<std::shared_ptr<ReadBuffer>> buffers(stress.threads_);
-  on_each_thread(stress.threads_, [&](std::size_t thread) {
-    buffers[thread] = std::make_shared<ReadBuffer>(plan.slice * plan.slices);
-  });
   stress.step_ = [buffers, plan, run = probe.run](std::size_t thread) {
     const std::byte* slice = buffers[thread]->take_slice(plan);
     for (std::size_t pass = 0; pass < plan.passes; ++pass) run(slice, plan.slice);

@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "harness/roofline.hpp"
 
@@ -22,6 +25,8 @@ class Stress {
  public:
   static Stress multiply(Multiplier multiplier, Machine machine);
   static Stress read(std::size_t footprint, Machine machine);
+  /// Reads a 64-byte-aligned block that outlives the result.
+  static Stress read(std::span<const std::byte> block, Machine machine);
 
   /// The operations, or bytes, of one step() over all the threads.
   static std::uint64_t operations_per_step(Multiplier multiplier, Machine machine);
@@ -36,6 +41,10 @@ class Stress {
   [[nodiscard]] double peak_rate() const;
 
  private:
+  struct ReadBuffer;
+  static Stress read(const std::vector<std::shared_ptr<ReadBuffer>>& buffers, std::size_t footprint,
+                     Machine machine);
+
   std::string_view instruction_;
   std::size_t threads_ = 1;
   std::uint64_t units_per_step_ = 0;

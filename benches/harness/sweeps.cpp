@@ -34,6 +34,11 @@ const std::vector<int>& user_threads() {
   return given_threads;
 }
 
+std::vector<std::size_t> batches_or(std::vector<std::size_t> usual) {
+  if (!given_batches.empty()) usual = given_batches;
+  return usual;
+}
+
 void add_user_batches(const std::string& list) {
   add_counts("--batch", list, kLargestBatch, given_batches);
 }

@@ -1,7 +1,7 @@
 // These oracles share no code with the library, so they also hold its reference tier to account.
 #include "harness/verify.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -37,6 +37,9 @@ struct OutputSample {
     rows = sample_indices(shape.m, whole ? shape.m : kPoolRows, 1);
     columns = sample_indices(shape.n, whole ? shape.n : kPoolColumns, 2);
   }
+  OutputSample(const Shape& shape, std::size_t most_rows, std::size_t most_columns)
+      : rows(sample_indices(shape.m, most_rows, 1)),
+        columns(sample_indices(shape.n, most_columns, 2)) {}
 
   std::vector<std::size_t> rows;
   std::vector<std::size_t> columns;
@@ -107,6 +110,16 @@ double compare_sample(const FloatProduct& product, std::span<const float> out,
   return error.value();
 }
 
+double check_sample(const FloatProduct& product, std::span<const float> out,
+                    const OutputSample& sample, Activations activations) {
+  const std::size_t k = product.shape.k;
+  std::vector<double> allowances(sample.rows.size());
+  std::ranges::transform(sample.rows, allowances.begin(), [&](std::size_t row) {
+    return error_allowance(product.a.subspan(row * k, k), activations);
+  });
+  return compare_sample(product, out, sample, allowances);
+}
+
 }  // namespace
 
 void require(bool holds, std::string_view expectation) {
@@ -148,18 +161,18 @@ double float_product_error(const FloatProduct& product, std::span<const float> o
 double check_float_product(const FloatProduct& product, std::span<const float> out,
                            Accuracy accuracy) {
   const OutputSample sample(product.shape);
-  const std::size_t k = product.shape.k;
-  std::vector<double> allowances(sample.rows.size());
-  std::ranges::transform(sample.rows, allowances.begin(), [&](std::size_t row) {
-    return error_allowance(product.a.subspan(row * k, k), accuracy.activations);
-  });
-  const double error = compare_sample(product, out, sample, allowances);
+  const double error = check_sample(product, out, sample, accuracy.activations);
   const bool pooled = sample.rows.size() >= kPoolRows && sample.columns.size() >= kPoolColumns;
   if (pooled && error > accuracy.relative_error) {
     throw WrongResult(fmt::format("the relative error is {:.3g}, over the limit of {:.3g}", error,
                                   accuracy.relative_error));
   }
   return error;
+}
+
+double spot_check_float_product(const FloatProduct& product, std::span<const float> out,
+                                Activations activations) {
+  return check_sample(product, out, OutputSample(product.shape, 4, 64), activations);
 }
 
 double check_norm(std::span<const float> x, std::span<const float> gamma,

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include <qkern/format.hpp>
 #include <qkern/options.hpp>
 
 #include "harness/shapes.hpp"
@@ -56,8 +57,14 @@ struct Accuracy {
   double relative_error = 1e-5;
 };
 inline constexpr Accuracy kF32Accuracy{};
-inline constexpr Accuracy kRowInt8Accuracy{Activations::int8, 0.01};
+/// One scale covers 32 activations in every format, so those with a scale a row have no more room.
 inline constexpr Accuracy kBlockInt8Accuracy{Activations::int8, 0.006};
+inline constexpr Accuracy kRowInt8Accuracy = kBlockInt8Accuracy;
+
+/// What matmul promises for `format`. The float formats never quantize the activations.
+inline Accuracy accuracy_of(Format format, Activations activations) {
+  return activations == Activations::f32 || is_float(format) ? kF32Accuracy : kBlockInt8Accuracy;
+}
 
 /// Relative L2 error against double precision, sampled as for check_int8_product. Never throws
 /// WrongResult, so it suits code that promises no accuracy.
@@ -67,6 +74,11 @@ double float_product_error(const FloatProduct& product, std::span<const float> o
 /// enough for the promise to apply, the error itself to `accuracy`.
 double check_float_product(const FloatProduct& product, std::span<const float> out,
                            Accuracy accuracy);
+
+/// Holds 4 rows by 64 columns to the analytic bound, and returns their relative error. That is
+/// quick enough for every matrix of a model, and assumes nothing about the weights' distribution.
+double spot_check_float_product(const FloatProduct& product, std::span<const float> out,
+                                Activations activations);
 
 /// Checks a layer norm or, with an empty `beta`, an RMS norm, over rows of gamma.size() values.
 /// Returns the relative L2 error against double precision.

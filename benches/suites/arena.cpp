@@ -1,5 +1,5 @@
 // The core groups that time the weight arena and its size calculation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "suites/decoder_layer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>
@@ -11,6 +11,8 @@
 #include <qkern/arena.hpp>
 #include <qkern/norm.hpp>
 
+#include "harness/free_memory.hpp"
+#include "harness/sweeps.hpp"
 #include "suites/last_built.hpp"
 #include "suites/model_rows.hpp"
 #include "suites/packed_weights.hpp"
@@ -129,18 +131,21 @@ Row layer_row(std::string_view kernel, LayerSize size, std::size_t m, Variant va
           .floor = roofline(work, multiplier_of<Weights>(Activations::int8), variant.machine),
           .clock = variant.clock(),
           .prepare = [=] {
+            return_free_memory();
             Layer<Weights> layer(size, m, variant.options(Activations::int8));
             layer();
             const double error = layer.check();
-            return Workload{.loop = repeat(std::move(layer)), .error = error};
+            Workload workload{.loop = repeat(std::move(layer)), .error = error};
+            variant.note_threads(last_product_path().threads, workload);
+            return workload;
           }};
 }
 
 template <class Weights>
 void add_layer_rows(Registry& registry, std::string_view kernel) {
   for (const LayerSize size : kLayerSizes) {
-    for (const std::size_t m : {1U, 32U}) {
-      for (const Threads threads : {Threads::one, Threads::all}) {
+    for (const std::size_t m : batches_or({1, 32})) {
+      for (const Threads threads : threads_or({Threads::one, Threads::all})) {
         registry.add(layer_row<Weights>(kernel, size, m, {.machine = {.threads = threads}}));
       }
     }

@@ -1,5 +1,5 @@
 // The core groups that time int4 packing, quantizing and products with f32 activations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <qkern/int4.hpp>
 

@@ -1,6 +1,6 @@
 // isa/: the main kernels on every tier that this CPU runs. Also the flags that choose and list
 // tiers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <iostream>
@@ -67,7 +67,7 @@ void add_tier_rows(Registry& registry) {
 }
 
 void print_side_by_side(std::span<const Result> results, std::ostream& out) {
-  out << fmt::format("\n{:<26}", "Gop/s");
+  out << fmt::format("\n{:<28}", "Gop/s");
   for (const Isa isa : all_isas) {
     if (isa_supported(isa)) out << fmt::format("{:>14}", isa_name(isa));
   }
@@ -83,7 +83,7 @@ void print_side_by_side(std::span<const Result> results, std::ostream& out) {
         cells += fmt::format("{:>14}", "-");
       }
     }
-    if (any_ran) out << fmt::format("{:<12}{:<14}{}\n", one.kernel, one.size, cells);
+    if (any_ran) out << fmt::format("{:<14}{:<14}{}\n", one.kernel, one.size, cells);
   }
 }
 

@@ -1,8 +1,8 @@
 // model/: every weight format at the shapes of real models, or at the user's own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <iostream>
 #include <utility>
 
 #include "harness/group.hpp"
@@ -13,20 +13,19 @@
 namespace qkern::bench {
 namespace {
 
-constexpr Machine kAllThreads{.threads = Threads::all};
-constexpr std::array<Variant, 4> kVariants{
-    {{{}, Cache::hot}, {{}, Cache::cold}, {kAllThreads, Cache::hot}, {kAllThreads, Cache::cold}}};
-
 void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape shape) {
   const bool fits_format = shape.k % kernel.k_multiple == 0;
   std::vector<std::string> missing;
-  for (const Variant variant : kVariants) {
-    const std::string name =
-        fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
-    if (fits_format) {
-      registry.add(kernel.row(name, shape, variant));
-    } else {
-      missing.push_back(name);
+  for (const Threads threads : threads_or({Threads::one, Threads::all})) {
+    for (const Cache cache : {Cache::hot, Cache::cold}) {
+      const Variant variant{{.threads = threads}, cache};
+      const std::string name =
+          fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
+      if (fits_format) {
+        registry.add(kernel.row(name, shape, variant));
+      } else {
+        missing.push_back(name);
+      }
     }
   }
   if (fits_format) return;
@@ -38,7 +37,8 @@ void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape sha
 void add_norm_rows(Registry& registry, std::string_view kernel, Norm norm) {
   using Size = std::pair<std::size_t, std::size_t>;
   for (const auto& [rows, width] : {Size{1, 4096}, Size{64, 768}, Size{512, 4096}}) {
-    for (const Variant variant : {Variant{}, Variant{.machine = kAllThreads}}) {
+    for (const Threads threads : threads_or({Threads::one, Threads::all})) {
+      const Variant variant{{.threads = threads}};
       registry.add(
           norm_rows_row(fmt::format("model/{}/{}/{}x{}", kernel, variant.name(), rows, width), norm,
                         rows, width, variant));
@@ -46,9 +46,19 @@ void add_norm_rows(Registry& registry, std::string_view kernel, Norm norm) {
   }
 }
 
+// Neither flag implies a filter, as each serves several groups.
+void warn_of_unused_sweeps(const Registry& registry) {
+  if (user_batches().empty() && user_threads().empty()) return;
+  if (!registry.selects("qgemv/128")) return;
+  std::cerr << "the core rows ignore --batch and --threads, which go with --model, --shapes or "
+               "--benchmark_filter=^model/\n";
+}
+
 void add_model_rows(Registry& registry) {
+  warn_of_unused_sweeps(registry);
+  const std::vector<Shape> shapes = model_shapes();
   for (const ProductKernel& kernel : product_kernels()) {
-    for (const Shape shape : model_shapes()) add_product_rows(registry, kernel, shape);
+    for (const Shape shape : shapes) add_product_rows(registry, kernel, shape);
   }
   if (!user_shapes().empty()) return;
   add_norm_rows(registry, "layer_norm", Norm::layer);

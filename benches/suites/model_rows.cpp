@@ -1,8 +1,8 @@
 #include "suites/model_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,6 +10,8 @@
 #include <qkern/norm.hpp>
 #include <qkern/qgemm.hpp>
 
+#include "harness/format_rows.hpp"
+#include "harness/free_memory.hpp"
 #include "suites/last_built.hpp"
 #include "suites/packed_weights.hpp"
 
@@ -33,16 +35,13 @@ class Rotation {
   std::size_t turn_ = 0;
 };
 
-template <class Weights>
-std::size_t copies_for(Shape shape, Cache cache) {
-  return cache == Cache::hot ? 1 : cold_copies(Weights::bytes_needed(shape.n, shape.k));
+std::size_t copies_for(std::size_t weight_bytes, Cache cache) {
+  return cache == Cache::hot ? 1 : cold_copies(weight_bytes);
 }
 
-template <class Weights>
-Row product_row(const std::string& name, Shape shape, Variant variant, Work work,
-                Multiplier multiplier) {
-  const std::size_t other_copies = copies_for<Weights>(shape, variant.cache) - 1;
-  const std::size_t weight_bytes = Weights::bytes_needed(shape.n, shape.k);
+Row product_row(const std::string& name, Variant variant, Work work, std::size_t weight_bytes,
+                Multiplier multiplier, std::function<Workload()> prepare) {
+  const std::size_t other_copies = copies_for(weight_bytes, variant.cache) - 1;
   const std::size_t footprint = work.bytes + other_copies * weight_bytes;
   // In a cold row only the weights must come from memory; the activations stay in a cache.
   const Work bound{work.operations, variant.cache == Cache::hot ? work.bytes : weight_bytes};
@@ -50,14 +49,20 @@ Row product_row(const std::string& name, Shape shape, Variant variant, Work work
           .work = work,
           .floor = roofline(bound, multiplier, variant.machine, footprint),
           .clock = variant.clock(),
-          .held_bytes = footprint};
+          .held_bytes = footprint,
+          .prepare = [variant, prepare = std::move(prepare)] {
+            return_free_memory();
+            Workload workload = prepare();
+            variant.note_threads(last_product_path().threads, workload);
+            return workload;
+          }};
 }
 
 Workload exact_product(Shape shape, Variant variant) {
   const Options options = variant.options();
   Int8Operands on = Int8Operands::random(shape);
   Rotation weights(Int8Weights::from_i8(on.b, on.b_scales, shape.n, shape.k, options),
-                   copies_for<Int8Weights>(shape, variant.cache));
+                   copies_for(Int8Weights::bytes_needed(shape.n, shape.k), variant.cache));
   qgemm_i8_simd(weights.next(), on.a, on.a_scale, shape.m, on.bias, on.out, options);
   on.check();
   on.b = Buffer<std::int8_t>();  // Only the check needed the unpacked weights.
@@ -68,48 +73,89 @@ Workload exact_product(Shape shape, Variant variant) {
 }
 
 Row exact_product_row(const std::string& name, Shape shape, Variant variant) {
-  Row row =
-      product_row<Int8Weights>(name, shape, variant, int8_product_work(shape), Multiplier::int8);
-  row.prepare = [=] { return exact_product(shape, variant); };
-  return row;
+  return product_row(name, variant, int8_product_work(shape),
+                     Int8Weights::bytes_needed(shape.n, shape.k), Multiplier::int8,
+                     [=] { return exact_product(shape, variant); });
 }
 
 template <class Weights>
-Workload float_product(Shape shape, Variant variant, Options options) {
-  const auto original =
-      last_built(fmt::format("{}x{} {}", shape.n, shape.k, isa_name(options.isa)), [=] {
-        return verified_weights<Weights>(random_normal(shape.n * shape.k, 1), shape.n, shape.k,
-                                         options);
-      });
-  Rotation weights(*original, copies_for<Weights>(shape, variant.cache));
-  Buffer<float> a = random_normal(shape.m * shape.k, 2);
-  Buffer<float> out(shape.m * shape.n);
+Workload float_product(const Weights& original, std::size_t m, std::size_t copies,
+                       Options options) {
+  Rotation weights(original, copies);
+  Buffer<float> a = random_normal(m * original.cols(), 2);
+  Buffer<float> out(m * original.rows());
   multiply(weights.next(), a, out, options);
-  const double error = check_product(*original, a, out, options.activations);
+  const double error = check_product(original, a, out, options.activations);
   auto step = [options, weights = std::move(weights), a = std::move(a),
                out = std::move(out)]() mutable { multiply(weights.next(), a, out, options); };
   return {.loop = repeat(std::move(step)), .error = error};
 }
 
 template <class Weights, Activations kActivations>
-Row float_product_row(const std::string& name, Shape shape, Variant variant) {
-  Row row = product_row<Weights>(name, shape, variant, product_work<Weights>(shape),
-                                 multiplier_of<Weights>(kActivations));
-  row.prepare = [=] {
-    return float_product<Weights>(shape, variant, variant.options(kActivations));
+Row class_product_row(const std::string& name, Shape shape, Variant variant) {
+  const std::size_t bytes = Weights::bytes_needed(shape.n, shape.k);
+  const Options options = variant.options(kActivations);
+  const auto prepare = [=] {
+    const auto original =
+        last_built(fmt::format("{}x{} {}", shape.n, shape.k, isa_name(options.isa)), [=] {
+          return verified_weights<Weights>(random_normal(shape.n * shape.k, 1), shape.n, shape.k,
+                                           options);
+        });
+    return float_product(*original, shape.m, copies_for(bytes, variant.cache), options);
   };
-  return row;
+  return product_row(name, variant, product_work<Weights>(shape), bytes,
+                     multiplier_of<Weights>(kActivations), prepare);
 }
 
-constexpr std::array<ProductKernel, 7> kProductKernels{{
-    {"qgemm_i8", 1, exact_product_row},
-    {"int8_f32", 1, float_product_row<Int8Weights, Activations::f32>},
-    {"int8_a8", 1, float_product_row<Int8Weights, Activations::int8>},
-    {"int4_f32", 1, float_product_row<Int4Weights, Activations::f32>},
-    {"int4_a8", 1, float_product_row<Int4Weights, Activations::int8>},
-    {"q4_0_f32", 32, float_product_row<BlockInt4Weights, Activations::f32>},
-    {"q4_0_a8", 32, float_product_row<BlockInt4Weights, Activations::int8>},
-}};
+// Some formats are slow to quantize, so a few rows repeat. Their count is prime, and no tile's.
+Weights random_weights(Format format, std::size_t rows, std::size_t cols, Options options) {
+  const std::size_t distinct = std::min<std::size_t>(rows, 127);
+  const Weights few =
+      Weights::from_f32(format, random_normal(distinct * cols, 1), distinct, cols, options);
+  Buffer<std::byte> bytes(file_bytes(format, rows, cols));
+  const std::size_t period = file_bytes(format, distinct, cols);
+  few.to_bytes(bytes);
+  for (std::size_t start = period; start < bytes.size(); start += period) {
+    std::copy_n(bytes.data(), std::min(period, bytes.size() - start), &bytes[start]);
+  }
+  Weights weights = Weights::from_bytes(format, bytes, rows, cols, options);
+  check_against_bytes(weights, bytes);
+  return weights;
+}
+
+Row format_product_row(Format format, Activations activations, const std::string& name, Shape shape,
+                       Variant variant) {
+  const std::size_t bytes = Weights::bytes_needed(format, shape.n, shape.k);
+  const Options options = variant.options(activations);
+  const auto prepare = [=] {
+    const auto original = last_built(
+        fmt::format("{} {}x{} {}", format_name(format), shape.n, shape.k, isa_name(options.isa)),
+        [=] { return random_weights(format, shape.n, shape.k, options); });
+    return float_product(*original, shape.m, copies_for(bytes, variant.cache), options);
+  };
+  return product_row(name, variant, matmul_work(format, shape), bytes,
+                     matmul_multiplier(format, activations), prepare);
+}
+
+std::vector<ProductKernel> list_product_kernels() {
+  std::vector<ProductKernel> kernels{
+      {"qgemm_i8", 1, exact_product_row},
+      {"int8_f32", 1, class_product_row<Int8Weights, Activations::f32>},
+      {"int8_a8", 1, class_product_row<Int8Weights, Activations::int8>},
+      {"int4_f32", 1, class_product_row<Int4Weights, Activations::f32>},
+      {"int4_a8", 1, class_product_row<Int4Weights, Activations::int8>},
+      {"q4_0_f32", 32, class_product_row<BlockInt4Weights, Activations::f32>},
+      {"q4_0_a8", 32, class_product_row<BlockInt4Weights, Activations::int8>}};
+  for (const Format format : all_formats) {
+    for (const Activations activations : activations_for(format)) {
+      const std::string name = kernel_name(format, activations);
+      if (std::ranges::count(kernels, name, &ProductKernel::name) != 0) continue;
+      kernels.push_back(
+          {name, block_depth(format), std::bind_front(format_product_row, format, activations)});
+    }
+  }
+  return kernels;
+}
 
 void normalize_rows(NormOperands& on, Options options) {
   if (on.beta.empty()) {
@@ -121,23 +167,9 @@ void normalize_rows(NormOperands& on, Options options) {
 
 }  // namespace
 
-std::string Variant::name() const {
-  return std::string(machine.threads == Threads::one ? "1t" : "mt") +
-         (cache == Cache::hot ? "_hot" : "_cold");
-}
-
-Options Variant::options(Activations activations) const {
-  return {.threads = machine.threads == Threads::one ? 1 : 0,
-          .activations = activations,
-          .isa = machine.isa};
-}
-
-Clock Variant::clock() const {
-  return machine.threads == Threads::one ? Clock::cpu : Clock::wall;
-}
-
 std::span<const ProductKernel> product_kernels() {
-  return kProductKernels;
+  static const std::vector<ProductKernel> kernels = list_product_kernels();
+  return kernels;
 }
 
 Row norm_rows_row(const std::string& name, Norm norm, std::size_t rows, std::size_t width,

@@ -1,5 +1,5 @@
 // The core group that times the two norms on one row.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <qkern/norm.hpp>
 

@@ -1,4 +1,4 @@
-// What the groups need of the three weight classes, whichever they are given.
+// What the groups need of the weight classes, whichever they are given.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,7 @@
 
 #include <qkern/int4.hpp>
 #include <qkern/int8.hpp>
+#include <qkern/matmul.hpp>
 
 #include "harness/data.hpp"
 #include "harness/roofline.hpp"
@@ -48,6 +49,8 @@ void multiply(const Weights& weights, std::span<const float> a, std::span<float>
   const std::size_t m = a.size() / weights.cols();
   if constexpr (std::is_same_v<Weights, Int8Weights>) {
     int8_gemm(weights, a, 1, m, out, options);
+  } else if constexpr (std::is_same_v<Weights, qkern::Weights>) {
+    matmul(weights, a, m, out, {}, options);
   } else if (m == 1) {
     int4_gemv(weights, a, 1, out, options);
   } else {
@@ -59,14 +62,12 @@ void multiply(const Weights& weights, std::span<const float> a, std::span<float>
 template <class Weights>
 double check_product(const Weights& weights, std::span<const float> a, std::span<const float> out,
                      Activations activations) {
-  const Accuracy int8_accuracy =
-      std::is_same_v<Weights, BlockInt4Weights> ? kBlockInt8Accuracy : kRowInt8Accuracy;
   const FloatProduct product{
       .shape = {a.size() / weights.cols(), weights.rows(), weights.cols()},
       .a = a,
       .weight_row = [&](std::size_t row, std::span<float> to) { weights.dequantize_row(row, to); }};
   return check_float_product(product, out,
-                             activations == Activations::f32 ? kF32Accuracy : int8_accuracy);
+                             activations == Activations::f32 ? kF32Accuracy : kBlockInt8Accuracy);
 }
 
 template <class Weights>

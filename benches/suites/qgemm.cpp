@@ -1,5 +1,5 @@
 // The core groups that time the exact int8 product on unpacked operands.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <qkern/qgemm.hpp>
 

@@ -11,7 +11,7 @@ target_link_libraries(trial_bench PRIVATE qkern_core_workloads)
 target_link_libraries(plain_suite PRIVATE qkern::bench_main)
 
 qkern_add_test(benches_test
-  SOURCES checks_test.cpp harness_test.cpp suites_test.cpp
+  SOURCES checks_test.cpp gguf_rows_test.cpp harness_test.cpp suites_test.cpp
   LIBRARIES qkern_support nlohmann_json::nlohmann_json)
 # GoogleTest's main must come before the harness's on the link line.
 target_link_libraries(benches_test PRIVATE qkern_bench_support)

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "harness/data.hpp"
+#include "harness/format_rows.hpp"
 #include "harness/host.hpp"
 #include "harness/roofline.hpp"
 #include "harness/verify.hpp"
@@ -25,12 +26,14 @@ class FloatCheck : public testing::Test {
     }
   }
 
-  double check(Accuracy accuracy) {
+  FloatProduct product() {
     const auto weight_row = [this](std::size_t row, std::span<float> values) {
       std::copy_n(&weights_[row * kShape.k], kShape.k, values.begin());
     };
-    return check_float_product({kShape, a_, weight_row}, out_, accuracy);
+    return {kShape, a_, weight_row};
   }
+
+  double check(Accuracy accuracy) { return check_float_product(product(), out_, accuracy); }
 
   Buffer<float> a_ = random_normal(kShape.m * kShape.k, 1);
   Buffer<float> weights_ = random_normal(kShape.n * kShape.k, 2);
@@ -42,15 +45,33 @@ TEST_F(FloatCheck, FindsOneWrongOutput) {
   out_[1234] += 0.01F;
   EXPECT_THROW(check(kF32Accuracy), WrongResult);
   out_[1234] += 1;
-  EXPECT_THROW(check(kRowInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
   out_[1234] = NAN;
-  EXPECT_THROW(check(kRowInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
 }
 
 TEST_F(FloatCheck, HoldsThePooledErrorToTheFormatsLimit) {
-  for (float& value : out_) value *= 1.007F;
-  EXPECT_NEAR(check(kRowInt8Accuracy), 0.007, 1e-5);
+  for (float& value : out_) value *= 1.005F;
+  EXPECT_NEAR(check(kBlockInt8Accuracy), 0.005, 1e-5);
+  for (float& value : out_) value *= 1.002F;
   EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kRowInt8Accuracy), WrongResult);
+}
+
+TEST_F(FloatCheck, ASpotCheckReachesTheLastOutput) {
+  EXPECT_LT(spot_check_float_product(product(), out_, Activations::f32), 1e-6);
+  out_.back() += 1;
+  EXPECT_THROW(spot_check_float_product(product(), out_, Activations::int8), WrongResult);
+}
+
+TEST(BytesCheck, FindsWeightsThatAreNotTheFiles) {
+  const Buffer<float> values = random_normal(20 * 32, 1);
+  const Weights weights = Weights::from_f32(Format::q8_0, values, 20, 32);
+  std::vector<std::byte> bytes(file_bytes(Format::q8_0, 20, 32));
+  weights.to_bytes(bytes);
+  EXPECT_NO_THROW(check_against_bytes(weights, bytes));
+  bytes.back() ^= std::byte{1};
+  EXPECT_THROW(check_against_bytes(weights, bytes), WrongResult);
 }
 
 TEST(Int8Check, RoundsHalvesAwayFromZeroBeforeTheBias) {

@@ -1,4 +1,5 @@
 // qkern-bench itself: its rows' names, its own flags, and that each group verifies and runs.
+#include <qkern/format.hpp>
 #include <qkern/options.hpp>
 
 #include "benches/program_fixture.hpp"
@@ -45,17 +46,42 @@ TEST_F(Suites, CeilingsBringTheSpeedTargets) {
 
 TEST_F(Suites, EveryFormatRunsTheUsersShapes) {
   const Json report =
-      report_of(QKERN_BENCH, {"--shapes=3x5x7,1x33x64,3x5x7", "--benchmark_filter=^model/.*hot"});
+      report_of(QKERN_BENCH, {"--shapes=3x5x7,1x133x256,3x5x7", "--benchmark_filter=^model/.*hot"});
   const Strings names = column_of(report["benchmarks"], "name");
-  EXPECT_EQ(names.size(), 2 * (5 + 7));
-  EXPECT_THAT(names, Contains("model/q4_0_a8/mt_hot/1x33x64/real_time"));
+  for (const Format format : all_formats) {
+    const std::string kernel = "model/" + std::string(format_name(format));
+    EXPECT_THAT(names, Contains(kernel + "_f32/mt_hot/1x133x256/real_time"));
+    EXPECT_THAT(names, Contains(kernel + "_a8/1t_hot/1x133x256").Times(is_float(format) ? 0 : 1));
+    EXPECT_THAT(names, Contains(kernel + "_f32/1t_hot/3x5x7").Times(block_depth(format) == 1));
+  }
+  for (const std::string kernel : {"qgemm_i8", "int8_f32", "int8_a8", "int4_f32", "int4_a8"}) {
+    EXPECT_THAT(names, Contains("model/" + kernel + "/1t_hot/3x5x7"));
+  }
   EXPECT_THAT(report["context"]["unavailable/model/q4_0_a8/3x5x7"], HasSubstr("multiple of 32"));
   for (const Json& row : report["benchmarks"]) EXPECT_GT(row["roofline"], 0) << row["name"];
 }
 
 TEST_F(Suites, ShapesAloneSelectTheModelGroup) {
-  const auto result = run(QKERN_BENCH, {"--shapes=1x2x32", "--benchmark_list_tests"});
-  EXPECT_EQ(lines_of(result.out).size(), 7 * 4);
+  const Strings names =
+      lines_of(run(QKERN_BENCH, {"--shapes=1x2x32", "--benchmark_list_tests"}).out);
+  EXPECT_THAT(names, Contains("model/int4_a8/1t_cold/1x2x32"));
+  EXPECT_THAT(names, testing::Each(ContainsRegex("^model/.*/1x2x32")));
+}
+
+TEST_F(Suites, BatchesAndThreadsAreSwept) {
+  const Json report = report_of(QKERN_BENCH, {"--shapes=1x512x64", "--batch=2,5,2", "--threads=1,3",
+                                              "--benchmark_filter=^model/q8_0_a8/.*hot"});
+  EXPECT_THAT(column_of(report["benchmarks"], "name"),
+              testing::ElementsAre(
+                  "model/q8_0_a8/1t_hot/2x512x64", "model/q8_0_a8/3t_hot/2x512x64/real_time",
+                  "model/q8_0_a8/1t_hot/5x512x64", "model/q8_0_a8/3t_hot/5x512x64/real_time"));
+#ifdef _OPENMP
+  EXPECT_EQ(report["benchmarks"][1]["threads_used"], 3);
+#endif
+  for (const std::string list : {"", "0", "1,", "1,,2", "-1", "two", "99999"}) {
+    expect_refusal(QKERN_BENCH, {"--batch=" + list}, "--batch: expected a whole number");
+    expect_refusal(QKERN_BENCH, {"--threads=" + list}, "--threads: expected a whole number");
+  }
 }
 
 TEST_F(Suites, RefusesShapesThatAreMalformedOrTooLarge) {

@@ -1,0 +1,35 @@
+// What a row that times matmul needs to know of a format.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <qkern/weights.hpp>
+
+#include "harness/roofline.hpp"
+#include "harness/shapes.hpp"
+
+namespace qkern::bench {
+
+/// Both kinds, or f32 alone for the float formats, which ignore the choice.
+std::vector<Activations> activations_for(Format format);
+
+/// "a8" or "f32"
+std::string_view activations_name(Activations activations);
+
+/// "q4_k_a8"
+std::string kernel_name(Format format, Activations activations);
+
+/// Everything that matmul reads or writes.
+Work matmul_work(Format format, Shape shape);
+
+Multiplier matmul_multiplier(Format format, Activations activations);
+
+/// Requires a sample of the rows to be what the reference tier makes of `bytes`. Products are
+/// checked against the packed values, so this ties them to their source.
+void check_against_bytes(const Weights& weights, std::span<const std::byte> bytes);
+
+}  // namespace qkern::bench

@@ -1,0 +1,129 @@
+#include "harness/model_file.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <string>
+
+#include "harness/format_rows.hpp"
+#include "harness/host.hpp"
+#include "harness/roofline.hpp"
+#include "support/text.hpp"
+#include "support/usage_error.hpp"
+
+namespace qkern::bench {
+namespace {
+
+std::optional<ModelFile> given_model;
+
+// One line that a terminal overwrites and then clears; in a log, one that grows by tenths.
+class LoadingProgress {
+ public:
+  LoadingProgress(const std::filesystem::path& path, std::size_t bytes)
+      : title_(fmt::format("Loading {} ({:.0f} MB):", escape_controls(path.filename().string()),
+                           static_cast<double>(bytes) * 1e-6)),
+        bytes_(bytes) {
+    std::cerr << title_;
+  }
+  LoadingProgress(const LoadingProgress&) = delete;
+  LoadingProgress& operator=(const LoadingProgress&) = delete;
+  ~LoadingProgress() { std::cerr << (on_terminal_ ? "\r\033[K" : "\n"); }
+
+  void reach(std::size_t bytes) {
+    const std::size_t step = on_terminal_ ? 1 : 10;
+    const std::size_t percent = bytes * 100 / bytes_ / step * step;
+    if (percent == shown_) return;
+    shown_ = percent;
+    std::cerr << fmt::format("{} {}%", on_terminal_ ? '\r' + title_ : "", percent);
+  }
+
+ private:
+  std::string title_;
+  std::size_t bytes_;
+  std::size_t shown_ = 0;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+};
+
+const std::byte* next_address(WeightArena& arena) {
+  return arena.alloc<std::byte>(0)->data();
+}
+
+}  // namespace
+
+ModelFile::ModelFile(const std::filesystem::path& path) : file_(path), plan_(file_) {
+  constexpr std::size_t kAlignmentSlack = 256;
+  for (const GgufTensor* tensor : plan_.tensors()) {
+    const std::size_t each = Weights::bytes_needed(*tensor->format, tensor->rows, tensor->cols);
+    packed_bytes_ += (each + kAlignmentSlack) * tensor->matrices;
+  }
+  if (!plan_.tensors().empty()) return;
+  std::string types;
+  for (const LeftOut& type : plan_.left_out()) {
+    types += fmt::format("{}{}", types.empty() ? " in a format that qkern has, only " : ", ",
+                         type.type_name);
+  }
+  throw UsageError(fmt::format("{}: it holds no weight matrix{}", path.string(), types));
+}
+
+void ModelFile::require_room(double other_bytes) const {
+  const auto weight_bytes = static_cast<double>(packed_bytes_);
+  const auto available = static_cast<double>(available_memory());
+  if (weight_bytes + other_bytes <= available) return;
+  throw UsageError(fmt::format(
+      "{}: it would not fit in memory: its weights need {:.3g} GB and its activations {:.3g} GB, "
+      "and {:.3g} GB is free",
+      file_.path().string(), weight_bytes * 1e-9, other_bytes * 1e-9, available * 1e-9));
+}
+
+std::span<const PackedMatrix> ModelFile::packed(const GgufTensor& tensor) {
+  if (!arena_) {
+    try {
+      load();
+    } catch (const std::exception& error) {
+      std::cerr << escape_controls(error.what()) << '\n';
+      std::exit(2);
+    }
+  }
+  return packed_.at(&tensor);
+}
+
+// In one arena, small matrices have huge pages too, and none is padded to a whole one.
+void ModelFile::load() {
+  require_room();
+  const std::byte* start = next_address(arena_.emplace(packed_bytes_));
+  LoadingProgress progress(file_.path(), packed_bytes_);
+  for (const GgufTensor* tensor : plan_.tensors()) {
+    for (std::size_t matrix = 0; matrix < tensor->matrices; ++matrix) {
+      packed_[tensor].push_back(pack(*tensor, matrix));
+      progress.reach(arena_->offset());
+    }
+  }
+  progress.reach(packed_bytes_);
+  lend_to_bandwidth_probe({start, arena_->offset()});
+}
+
+PackedMatrix ModelFile::pack(const GgufTensor& tensor, std::size_t matrix) {
+  try {
+    const std::byte* start = next_address(*arena_);
+    Weights weights = tensor.weights(matrix, {}, arena_->resource());
+    check_against_bytes(weights, tensor.matrix_bytes(matrix));
+    return {std::move(weights), {start, next_address(*arena_)}};
+  } catch (const std::exception& error) {
+    throw UsageError(fmt::format("{}: cannot use tensor \"{}\": {}", file_.path().string(),
+                                 tensor.name, error.what()));
+  }
+}
+
+ModelFile* user_model() {
+  return given_model ? &*given_model : nullptr;
+}
+
+void open_user_model(const std::filesystem::path& path) {
+  if (path.empty()) throw UsageError("--model: expected the path of a GGUF file");
+  if (given_model) throw UsageError("--model: expected one model, got a second");
+  given_model.emplace(path);
+}
+
+}  // namespace qkern::bench
