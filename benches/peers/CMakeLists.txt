@@ -6,9 +6,9 @@ qkern_own_target(qkern_ratios)
 target_link_libraries(qkern_ratios PUBLIC qkern_bench_support fmt::fmt)
 
 add_library(qkern_lanes STATIC
-  crash_guard.cpp entrant.cpp fairness.cpp fenced_memory.cpp kernel_rows.cpp known_peers.cpp
-  operands.cpp peer.cpp plugin.cpp plugin_entrant.cpp plugin_runners.cpp problem.cpp
-  qkern_lanes.cpp race.cpp)
+  contests.cpp crash_guard.cpp entrant.cpp fairness.cpp fenced_memory.cpp format_rows.cpp
+  kernel_rows.cpp known_peers.cpp matrices.cpp operands.cpp peer.cpp plugin.cpp plugin_entrant.cpp
+  plugin_runners.cpp plugins/qkern.cpp problem.cpp qkern_lanes.cpp race.cpp)
 qkern_own_target(qkern_lanes)
 target_link_libraries(qkern_lanes PUBLIC qkern_ratios PRIVATE ${CMAKE_DL_LIBS})
 foreach(peer IN ITEMS onednn onnxruntime)
@@ -26,6 +26,7 @@ foreach(peer IN ITEMS onednn onnxruntime)
     COMPILE_DEFINITIONS QKERN_START_${peer}=${start})
 endforeach()
 add_subdirectory(plugins)
+install(FILES "${PROJECT_SOURCE_DIR}/examples/q8_0_kernel.c" TYPE DOC)
 
 target_sources(qkern-bench PRIVATE versus.cpp)
 target_link_libraries(qkern-bench PRIVATE qkern_lanes)

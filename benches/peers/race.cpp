@@ -38,7 +38,7 @@ class MemoryStream final : public Entrant {
 };
 
 Threads threads_of(Mode mode) {
-  return thread_count(mode) == 1 ? Threads::one : Threads::all;
+  return Threads{mode.threads};
 }
 
 // The candidate's time over the baseline's. Long products get fewer and shorter rounds.
@@ -70,7 +70,6 @@ void add_ratio(Counters& counters, const std::string& name, Ratio ratio, double 
 
 void add_bandwidth_share(const Entry& entry, Entrant& entrant, Workload& workload) {
   const Mode mode = entry.name.mode;
-  if (thread_count(mode) != 1 && thread_count(mode) != max_threads()) return;
   MemoryStream stream(mode, threads_of(mode));
   add_ratio(workload.counters, kShareCounter, race(entrant, stream),
             static_cast<double>(entry.work.bytes) / static_cast<double>(stream.bytes_per_step()));
@@ -83,9 +82,9 @@ Counters ceilings_of(const Entry& entry) {
     const std::size_t footprint = entry.streams ? entry.held_bytes : entry.work.bytes;
     return {{"bandwidth_ceiling", bandwidth_ceiling(footprint)}};
   }
-  if (thread_count(entry.name.mode) != max_threads()) return {};
-  return {{"ceiling_speedup", multiply_ceiling(entry.multiplier, {.threads = Threads::all}) /
-                                  multiply_ceiling(entry.multiplier)}};
+  const Machine machine{.threads = threads_of(entry.name.mode)};
+  return {{"ceiling_speedup",
+           multiply_ceiling(entry.multiplier, machine) / multiply_ceiling(entry.multiplier)}};
 }
 
 void add_pairings(const Entry& entry, Entrant& entrant, Workload& workload) {

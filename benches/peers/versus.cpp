@@ -4,14 +4,18 @@
 #include <cstdlib>
 #include <ostream>
 
+#include "harness/model_file.hpp"
 #include "peers/fairness.hpp"
+#include "peers/format_rows.hpp"
 #include "peers/kernel_rows.hpp"
 #include "peers/render.hpp"
 
 namespace qkern::bench::versus {
 namespace {
 
+bool peers_wanted = false;
 bool key_rows_only = false;
+FormatRequest request;
 Notes notes;
 
 void set_race_time(const std::string& text) {
@@ -37,11 +41,26 @@ void describe(Registry& registry, const Peer& peer) {
 void add_rows(Registry& registry) {
   notes = {fmt::format("qkern: {}", isa_name(default_isa()))};
   add_note(registry, "huge_pages", huge_pages_note());
-  const std::vector<Peer> peers = load_peers();
+  const bool with_peers = peers_wanted || request.libraries.empty();
+  const std::vector<Peer> peers = with_peers ? load_peers() : std::vector<Peer>{};
   for (const Peer& peer : peers) describe(registry, peer);
 
+  if (user_model() != nullptr && !user_model()->plan().left_out().empty()) {
+    add_note(registry, "products", "leaves out the model's matrices of types that qkern lacks");
+  }
+
   Absences absences;
-  add_kernel_rows(registry, peers, key_rows_only, absences);
+  if (with_peers && request.is_for_every_subject()) {
+    add_kernel_rows(registry, peers, key_rows_only, absences);
+  }
+  if (!key_rows_only) {
+    for (const Plugin& plugin : add_format_rows(registry, request, peers, absences)) {
+      for (const auto& kernel : plugin.kernels) {
+        add_note(registry, "kernel/" + kernel->name,
+                 plugin.path.string() + ", " + plugin.description);
+      }
+    }
+  }
   absences.report(registry);
 }
 
@@ -60,10 +79,21 @@ const Registration kVersus{
     {.name = "versus",
      .flags = {{.name = "--versus",
                 .help = "Race qkern against its peers and print the ratios",
+                .set = [](const std::string& /*value*/) { peers_wanted = true; },
                 .default_filter = "^versus/"},
                {.name = "--targets-only",
                 .help = "Keep only the key versus/ rows of int8, int4 and the norm",
                 .set = [](const std::string& /*value*/) { key_rows_only = true; },
+                .default_filter = "^versus/"},
+               {.name = "--kernel",
+                .value_name = "LIBRARY.so",
+                .help = "Check this plug-in's kernels and race them against qkern; repeatable",
+                .set = [](const std::string& path) { request.libraries.emplace_back(path); },
+                .default_filter = "^versus/"},
+               {.name = "--formats",
+                .value_name = "NAME,...",
+                .help = "Race only these weight formats, such as q4_k,q8_0",
+                .set = [](const std::string& list) { request.add_formats(list); },
                 .default_filter = "^versus/"},
                {.name = "--race-time",
                 .value_name = "SECONDS",

@@ -15,9 +15,7 @@ function(qkern_add_plugin name source library)
   install(TARGETS ${target} DESTINATION "${CMAKE_INSTALL_BINDIR}/../lib/qkern")
 endfunction()
 
-if(TARGET qkern::compiled)
-  qkern_add_plugin(qkern qkern.cpp qkern::compiled)
-endif()
+qkern_add_plugin(qkern qkern.cpp qkern::compiled)
 
 foreach(peer IN ITEMS ggml ik xnnpack)
   if(NOT TARGET qkern_peer_${peer})

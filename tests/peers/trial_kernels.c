@@ -1,0 +1,131 @@
+/* Plug-in kernels for f32 weights, right and wrong. TRIAL_KERNELS in the environment picks some. */
+#include <math.h>
+#include <pthread.h>
+#include <qkern/plugin.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void* prepare(const qkern_problem* problem) {
+  return strcmp(problem->format, "f32") == 0 ? (void*)problem : NULL;
+}
+
+static void* decline(const qkern_problem* problem) {
+  (void)problem;
+  return NULL;
+}
+
+static void* crash_if_deep(const qkern_problem* problem) {
+  if (problem->k == 128) abort();
+  return prepare(problem);
+}
+
+static void keep(void* state) {
+  (void)state;
+}
+
+static void multiply(const qkern_problem* p, const float* a, float* out, float limit) {
+  const float* w = p->weights;
+  for (size_t i = 0; i < p->m * p->n; ++i) {
+    float sum = 0;
+    for (size_t d = 0; d < p->k; ++d) {
+      sum += fmaxf(-limit, fminf(a[i / p->n * p->k + d], limit)) * w[i % p->n * p->k + d];
+    }
+    out[i] = sum;
+  }
+}
+
+static size_t last(const qkern_problem* p) {
+  return p->m * p->n - 1;
+}
+
+static void right(void* state, const float* a, float* out) {
+  multiply(state, a, out, INFINITY);
+}
+
+static void fourfold(void* state, const float* a, float* out) {
+  void (*volatile each)(void*, const float*, float*) = right;
+  for (int pass = 0; pass < 4; ++pass) each(state, a, out);
+}
+
+static void scaled(void* state, const float* a, float* out, float scale) {
+  right(state, a, out);
+  for (size_t i = 0; i <= last(state); ++i) out[i] *= scale;
+}
+
+static void rough(void* state, const float* a, float* out) {
+  scaled(state, a, out, 1.04F);
+}
+
+static void too_rough(void* state, const float* a, float* out) {
+  scaled(state, a, out, 1.06F);
+}
+
+static void clamps(void* state, const float* a, float* out) {
+  multiply(state, a, out, 8);
+}
+
+static void skips_one(void* state, const float* a, float* out) {
+  const float before = out[last(state)];
+  right(state, a, out);
+  out[last(state)] = before;
+}
+
+static void bad_edge(void* state, const float* a, float* out) {
+  right(state, a, out);
+  out[last(state)] += 10;
+}
+
+static void overruns(void* state, const float* a, float* out) {
+  right(state, a, out);
+  out[last(state) + 1] = 0;
+}
+
+static void remembers(void* state, const float* a, float* out) {
+  static const float* first;
+  if (first == NULL) first = a;
+  right(state, first, out);
+}
+
+static void crashes_late(void* state, const float* a, float* out) {
+  static int calls;
+  if (((const qkern_problem*)state)->k == 128 && ++calls > 20) *(volatile float*)a = 0;
+  right(state, a, out);
+}
+
+static void* fault(void* unused) {
+  raise(SIGILL);
+  return unused;
+}
+
+static void crashes_in_thread(void* state, const float* a, float* out) {
+  pthread_t thread;
+  right(state, a, out);
+  if (pthread_create(&thread, NULL, fault, NULL) == 0) pthread_join(thread, NULL);
+}
+
+const qkern_kernel* qkern_kernels_v1(size_t* count) {
+  static const qkern_kernel all[] = {{"right", prepare, right, keep},
+                                     {"fourfold", prepare, fourfold, keep},
+                                     {"rough", prepare, rough, NULL},
+                                     {"too_rough", prepare, too_rough, keep},
+                                     {"clamps", prepare, clamps, keep},
+                                     {"skips_one", prepare, skips_one, keep},
+                                     {"bad_edge", prepare, bad_edge, keep},
+                                     {"overruns", prepare, overruns, keep},
+                                     {"remembers", prepare, remembers, keep},
+                                     {"crashes_late", prepare, crashes_late, keep},
+                                     {"crashes_in_thread", prepare, crashes_in_thread, keep},
+                                     {"crashes_in_prepare", crash_if_deep, right, keep},
+                                     {"declines", decline, right, keep},
+                                     {"incomplete", prepare, NULL, keep},
+                                     {"<b>|a/\"\033[2J\xff", prepare, right, keep}};
+  static qkern_kernel picked[sizeof all / sizeof all[0]];
+  const char* wanted = getenv("TRIAL_KERNELS");
+  *count = 0;
+  for (size_t i = 0; wanted != NULL && i < sizeof all / sizeof all[0]; ++i) {
+    const char* at = strstr(wanted, all[i].name);
+    if (at != NULL && at[-1] == ' ' && at[strlen(all[i].name)] == ' ') picked[(*count)++] = all[i];
+  }
+  return picked;
+}
