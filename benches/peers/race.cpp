@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include <qkern/threads.hpp>
+#include <cmath>
 
 #include "harness/resident.hpp"
 #include "harness/stress.hpp"
@@ -62,6 +61,14 @@ Ratio race(Entrant& baseline, Entrant& candidate) {
   return alternation.ratio();
 }
 
+// Rounds cannot vary where a lane's code and scratch lie, or which memory holds its cold weights.
+// Two copies of one kernel differ by up to this much for it, so the interval is widened to match.
+Ratio with_placement_margin(Ratio ratio, Mode mode) {
+  const double placement = mode.cold ? 0.025 : 0.015;
+  return ratio_from_log(
+      {std::log(ratio.value), std::hypot(std::log(ratio.high / ratio.value), placement)});
+}
+
 void add_ratio(Counters& counters, const std::string& name, Ratio ratio, double scale = 1) {
   counters[name] = ratio.value * scale;
   counters[name + "_low"] = ratio.low * scale;
@@ -90,7 +97,7 @@ Counters ceilings_of(const Entry& entry) {
 void add_pairings(const Entry& entry, Entrant& entrant, Workload& workload) {
   for (const Baseline& baseline : entry.baselines) {
     const auto other = shared_in_contest(entry.name, baseline.lane, baseline.make);
-    const Ratio ratio = race(*other, entrant);
+    const Ratio ratio = with_placement_margin(race(*other, entrant), entry.name.mode);
     add_ratio(workload.counters, baseline.counter, ratio);
     if (!workload.label.empty()) continue;
     workload.label = fmt::format("{:.2f}x {}'s time ({:.2f} to {:.2f})", ratio.value, baseline.lane,
