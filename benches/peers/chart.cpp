@@ -14,7 +14,7 @@ namespace {
 constexpr double kWidth = 880;
 constexpr double kMargin = 20;
 constexpr double kPlotLeft = 190;
-constexpr double kPlotRight = 770;
+constexpr double kPlotRight = 740;
 constexpr double kPlotTop = 84;
 constexpr double kLineHeight = 28;
 constexpr double kNoteHeight = 16;
