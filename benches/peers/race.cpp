@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <qkern/threads.hpp>
+
 #include "harness/resident.hpp"
 #include "harness/stress.hpp"
 #include "harness/sweeps.hpp"
