@@ -1,0 +1,94 @@
+// Adds the forward pass's rows to gguf/, or says why it cannot.
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include <qkern/threads.hpp>
+
+#include "forward/forward_rows.hpp"
+#include "forward/tokens.hpp"
+#include "harness/sweeps.hpp"
+#include "support/text.hpp"
+
+namespace qkern::bench::forward {
+namespace {
+
+std::optional<std::string> tokens_path;
+std::shared_ptr<Study> current_study;
+
+std::vector<ForwardCase> forward_cases() {
+  std::vector<int> thread_counts = user_threads();
+  if (thread_counts.empty()) {
+    thread_counts.push_back(1);
+    if (max_threads() > 1) thread_counts.push_back(max_threads());
+  }
+  std::vector<ForwardCase> cases;
+  for (const Activations activations : {Activations::int8, Activations::f32}) {
+    for (const int threads : thread_counts) {
+      for (const Phase phase : {Phase::prefill, Phase::decode}) {
+        cases.push_back({phase, {.threads = threads, .activations = activations}});
+      }
+    }
+  }
+  return cases;
+}
+
+std::optional<Architecture> usable_architecture(Registry& registry, const GgufFile& file) {
+  try {
+    return read_architecture(file);
+  } catch (const std::runtime_error& error) {  // Unsupported or GgufError
+    std::vector<std::string> names;
+    for (const ForwardCase& on : forward_cases()) names.push_back(on.name());
+    registry.unavailable("gguf/forward", escape_controls(error.what()), names);
+    return std::nullopt;
+  }
+}
+
+// Measuring the quality holds the keys and values of the whole text twice.
+double cache_bytes(const Architecture& a, std::size_t tokens) {
+  return 4.0 * sizeof(float) * static_cast<double>(tokens) *
+         static_cast<double>(a.layers * a.kv_width());
+}
+
+void add_forward_rows(Registry& registry) {
+  ModelFile* model = user_model();
+  if (model == nullptr && tokens_path) throw UsageError("--tokens needs --model=FILE.gguf");
+  if (model == nullptr) return;
+  const std::optional<Architecture> architecture = usable_architecture(registry, model->file());
+  if (!architecture) return;
+
+  std::vector<Token> text;
+  if (tokens_path) text = read_tokens(*tokens_path, *architecture);
+  model->require_room(cache_bytes(*architecture, text.size()));
+  registry.add_context("model_text", tokens_path
+                                         ? std::filesystem::path(*tokens_path).filename().string()
+                                         : "sampled");
+  current_study = std::make_shared<Study>(*model, std::move(text));
+  for (const ForwardCase& on : forward_cases()) {
+    registry.add({.name = on.name(),
+                  .clock = on.options.threads == 1 ? Clock::cpu : Clock::wall,
+                  .prepare = [study = current_study, on] { return study->prepare(on); }});
+  }
+}
+
+void set_tokens_path(const std::string& path) {
+  if (path.empty()) throw UsageError("--tokens: expected the path of a file of token ids");
+  if (tokens_path) throw UsageError("--tokens: expected one file, got a second");
+  tokens_path = path;
+}
+
+void summarize_forward_rows(std::span<const Result> results, std::ostream& out) {
+  if (current_study) current_study->summarize(results, out);
+}
+
+const Registration kForward{
+    {.name = "gguf",
+     .flags = {{.name = "--tokens",
+                .value_name = "IDS.txt",
+                .help = "Run the forward pass of --model on these token ids",
+                .set = set_tokens_path}},
+     .add_rows = add_forward_rows,
+     .summarize = summarize_forward_rows}};
+
+}  // namespace
+}  // namespace qkern::bench::forward
