@@ -99,6 +99,7 @@ Throughput throughput_of(const Row& row) {
     return Throughput{rate, format_rate(rate, unit), grouped ? unit + group : unit};
   };
   if (row.items_per_second) return in(*row.items_per_second, "op");
+  if (const auto tokens = counter_of(row, "tokens_per_second")) return in(*tokens, "token");
   if (row.bytes_per_second) return in(*row.bytes_per_second, "B");
   return in(1e9 / row.time_ns, "call");
 }

@@ -64,6 +64,7 @@ TEST(RunPage, ShowsAModelsFigures) {
   const Report report = report_of({entry("gguf/forward_a8/1t/decode", 1e7, R"(,
       "tokens_per_second": 100, "qkern_share": 0.9, "perplexity": 13.75, "kl_divergence": 0.0012,
       "top1_agreement": 0.975)")});
+  EXPECT_EQ(report.lines[0].cells.back(), "100 token/s");
   EXPECT_EQ(report.lines[0].note,
             "100.0 tokens/s, 90% of the time in qkern, perplexity 13.75, KL divergence 0.0012, "
             "top-1 agreement 97.5%");
