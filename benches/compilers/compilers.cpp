@@ -9,10 +9,10 @@
 #include "compilers/lane.hpp"
 #include "compilers/machine_code.hpp"
 #include "harness/group.hpp"
-#include "harness/roofline.hpp"
 #include "support/columns.hpp"
 #include "support/count.hpp"
 #include "support/quantile.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench::compilers {
 namespace {

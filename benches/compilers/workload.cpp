@@ -11,8 +11,8 @@
 #include <random>
 #include <type_traits>
 
-#include "harness/data.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::compilers {
 namespace {

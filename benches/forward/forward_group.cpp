@@ -7,8 +7,8 @@
 
 #include "forward/forward_rows.hpp"
 #include "forward/tokens.hpp"
-#include "harness/sweeps.hpp"
 #include "support/text.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench::forward {
 namespace {

@@ -7,9 +7,9 @@
 #include <ostream>
 
 #include "forward/pass.hpp"
-#include "harness/format_rows.hpp"
 #include "support/columns.hpp"
 #include "support/quantile.hpp"
+#include "workloads/format_rows.hpp"
 
 namespace qkern::bench::forward {
 namespace {

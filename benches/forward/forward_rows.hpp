@@ -11,7 +11,7 @@
 #include "forward/model.hpp"
 #include "forward/quality.hpp"
 #include "harness/group.hpp"
-#include "harness/model_file.hpp"
+#include "workloads/model_file.hpp"
 
 namespace qkern::bench::forward {
 

@@ -7,9 +7,9 @@
 
 #include "gguf/rows.hpp"
 #include "gguf/summary.hpp"
-#include "harness/format_rows.hpp"
 #include "harness/group.hpp"
-#include "harness/sweeps.hpp"
+#include "workloads/format_rows.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "gguf/eviction.hpp"
 #include "gguf/rows.hpp"
-#include "harness/format_rows.hpp"
+#include "workloads/format_rows.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 

@@ -5,8 +5,8 @@
 
 #include <qkern/matmul.hpp>
 
-#include "harness/data.hpp"
-#include "harness/model_plan.hpp"
+#include "workloads/data.hpp"
+#include "workloads/model_plan.hpp"
 
 namespace qkern::bench {
 

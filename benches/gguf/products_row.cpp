@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gguf/rows.hpp"
-#include "harness/format_rows.hpp"
-#include "harness/verify.hpp"
+#include "workloads/format_rows.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

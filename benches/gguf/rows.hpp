@@ -6,8 +6,8 @@
 #include <string>
 
 #include "gguf/operands.hpp"
-#include "harness/model_file.hpp"
-#include "harness/variant.hpp"
+#include "workloads/model_file.hpp"
+#include "workloads/variant.hpp"
 
 namespace qkern::bench {
 

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "harness/format_rows.hpp"
-#include "harness/model_file.hpp"
 #include "support/columns.hpp"
 #include "support/text.hpp"
+#include "workloads/format_rows.hpp"
+#include "workloads/model_file.hpp"
 
 namespace qkern::bench {
 namespace {

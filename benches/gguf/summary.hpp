@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/group.hpp"
-#include "harness/model_plan.hpp"
+#include "workloads/model_plan.hpp"
 
 namespace qkern::bench {
 

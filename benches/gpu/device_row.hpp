@@ -11,7 +11,7 @@
 #include <qkern/gpu.hpp>
 
 #include "harness/group.hpp"
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench {
 

@@ -7,7 +7,7 @@
 
 #include "gpu/device_row.hpp"
 #include "gpu/vendor.hpp"
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "gpu/device_row.hpp"
 #include "gpu/probes.hpp"
-#include "harness/data.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

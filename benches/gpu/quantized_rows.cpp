@@ -9,7 +9,7 @@
 
 #include "gpu/device_row.hpp"
 #include "gpu/probes.hpp"
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {

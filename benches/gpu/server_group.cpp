@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "gpu/device_row.hpp"
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

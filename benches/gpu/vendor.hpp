@@ -6,7 +6,7 @@
 
 #include <qkern/gpu/half.hpp>
 
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench::vendor {
 

@@ -5,7 +5,7 @@ qkern_require(benchmark CLI11 fmt nlohmann_json)
 add_library(qkern_bench_main STATIC
   catalog.cpp cgroup.cpp command_line.cpp descriptors.cpp
   group.cpp host.cpp json_output.cpp main.cpp perf_counters.cpp
-  program.cpp recorder.cpp reference_workload.cpp resident.cpp runner.cpp
+  program.cpp recorder.cpp reference_workload.cpp resident.cpp row.cpp runner.cpp
   table.cpp $<TARGET_OBJECTS:qkern_support_objects>)
 add_library(qkern::bench_main ALIAS qkern_bench_main)
 # In an object of its own, main is left out of a program that already has one.
@@ -23,10 +23,3 @@ target_link_libraries(qkern_bench_main
 target_compile_options(qkern_bench_main PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64;-falign-loops=64>")
 install(TARGETS qkern_bench_main EXPORT qkernTargets)
-
-# What qkern's own groups share: inputs, checks, ceilings and floors.
-add_library(qkern_bench_support STATIC
-  data.cpp format_rows.cpp model_file.cpp model_plan.cpp probes.cpp roofline.cpp row.cpp
-  shapes.cpp stress.cpp sweeps.cpp variant.cpp verify.cpp)
-qkern_own_target(qkern_bench_support)
-target_link_libraries(qkern_bench_support PUBLIC qkern_bench_main qkern_support qkern::compiled fmt::fmt)

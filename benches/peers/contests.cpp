@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/model_file.hpp"
-#include "harness/sweeps.hpp"
 #include "peers/matrices.hpp"
+#include "workloads/model_file.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench::versus {
 namespace {

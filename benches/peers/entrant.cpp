@@ -8,9 +8,9 @@
 
 #include <qkern/threads.hpp>
 
-#include "harness/roofline.hpp"
 #include "peers/fairness.hpp"
 #include "peers/plugin.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench::versus {
 namespace {

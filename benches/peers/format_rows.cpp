@@ -7,10 +7,10 @@
 #include <set>
 #include <sstream>
 
-#include "harness/model_file.hpp"
 #include "peers/contests.hpp"
 #include "peers/matrices.hpp"
 #include "support/text.hpp"
+#include "workloads/model_file.hpp"
 
 namespace qkern::bench::versus {
 namespace {

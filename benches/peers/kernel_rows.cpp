@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::versus {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <qkern/weights.hpp>
 
-#include "harness/data.hpp"
+#include "workloads/data.hpp"
 
 namespace qkern::bench::versus {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench::versus {
 

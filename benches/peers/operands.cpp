@@ -7,8 +7,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/data.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::versus {
 namespace {

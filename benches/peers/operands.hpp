@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/shapes.hpp"
 #include "peers/fenced_memory.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench::versus {
 

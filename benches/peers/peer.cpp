@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::versus {
 namespace {

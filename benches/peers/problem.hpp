@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 
-#include "harness/data.hpp"
-#include "harness/shapes.hpp"
 #include "peers/names.hpp"
+#include "workloads/data.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench::versus {
 

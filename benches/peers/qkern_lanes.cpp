@@ -7,8 +7,8 @@
 #include <qkern/norm.hpp>
 #include <qkern/qgemm.hpp>
 
-#include "harness/verify.hpp"
 #include "peers/peer.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::versus {
 namespace {

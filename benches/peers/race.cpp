@@ -8,10 +8,10 @@
 #include <qkern/threads.hpp>
 
 #include "harness/resident.hpp"
-#include "harness/stress.hpp"
-#include "harness/sweeps.hpp"
 #include "peers/fairness.hpp"
 #include "support/alternation.hpp"
+#include "workloads/stress.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench::versus {
 namespace {

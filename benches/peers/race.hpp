@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "harness/group.hpp"
-#include "harness/roofline.hpp"
 #include "peers/entrant.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench::versus {
 

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "harness/model_file.hpp"
 #include "peers/fairness.hpp"
 #include "peers/format_rows.hpp"
 #include "peers/kernel_rows.hpp"
 #include "peers/render.hpp"
+#include "workloads/model_file.hpp"
 
 namespace qkern::bench::versus {
 namespace {

@@ -10,7 +10,7 @@
 #include <xsimd/xsimd.hpp>
 
 #include "harness/row.hpp"
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::scan {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "harness/data.hpp"
+#include "workloads/data.hpp"
 
 namespace qkern::bench::scan {
 

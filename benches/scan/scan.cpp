@@ -7,10 +7,10 @@
 
 #include "harness/group.hpp"
 #include "harness/host.hpp"
-#include "harness/roofline.hpp"
 #include "scan/recurrence.hpp"
 #include "support/count.hpp"
 #include "support/symbols.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench::scan {
 namespace {

@@ -10,10 +10,6 @@ add_custom_target(qkern_build_info
   BYPRODUCTS "${build_info}"
   VERBATIM)
 
-add_library(qkern_core_workloads STATIC core_workloads.cpp)
-qkern_own_target(qkern_core_workloads)
-target_link_libraries(qkern_core_workloads PUBLIC qkern_bench_support)
-
 # Groups run in the order of their files here.
 add_executable(qkern-bench
   context.cpp "${build_info}"

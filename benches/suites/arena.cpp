@@ -8,7 +8,7 @@
 #include <qkern/arena.hpp>
 
 #include "harness/group.hpp"
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

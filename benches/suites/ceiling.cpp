@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "harness/group.hpp"
-#include "harness/stress.hpp"
 #include "suites/ceiling_ratios.hpp"
-#include "suites/core_workloads.hpp"
 #include "suites/plain_loops.hpp"
+#include "workloads/core_workloads.hpp"
+#include "workloads/stress.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -12,10 +12,10 @@
 #include <qkern/norm.hpp>
 
 #include "harness/free_memory.hpp"
-#include "harness/sweeps.hpp"
 #include "suites/last_built.hpp"
 #include "suites/model_rows.hpp"
 #include "suites/packed_weights.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -4,8 +4,8 @@
 #include <qkern/int4.hpp>
 
 #include "harness/group.hpp"
-#include "suites/core_workloads.hpp"
 #include "suites/packed_weights.hpp"
+#include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <qkern/norm.hpp>
 
 #include "harness/group.hpp"
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "harness/group.hpp"
-#include "harness/sweeps.hpp"
 #include "suites/decoder_layer.hpp"
 #include "suites/model_rows.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -10,10 +10,10 @@
 #include <qkern/norm.hpp>
 #include <qkern/qgemm.hpp>
 
-#include "harness/format_rows.hpp"
 #include "harness/free_memory.hpp"
 #include "suites/last_built.hpp"
 #include "suites/packed_weights.hpp"
+#include "workloads/format_rows.hpp"
 
 namespace qkern::bench {
 namespace {

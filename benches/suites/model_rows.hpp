@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "harness/shapes.hpp"
-#include "harness/variant.hpp"
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
+#include "workloads/shapes.hpp"
+#include "workloads/variant.hpp"
 
 namespace qkern::bench {
 

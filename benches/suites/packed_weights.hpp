@@ -11,9 +11,9 @@
 #include <qkern/int8.hpp>
 #include <qkern/matmul.hpp>
 
-#include "harness/data.hpp"
-#include "harness/roofline.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/roofline.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 

@@ -6,7 +6,7 @@
 #include <qkern/timing.hpp>
 
 #include "harness/group.hpp"
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

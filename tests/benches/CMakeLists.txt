@@ -21,3 +21,7 @@ target_compile_definitions(benches_test PRIVATE
   PLAIN_SUITE="$<TARGET_FILE:plain_suite>"
   CORE_NAMES="${CMAKE_CURRENT_SOURCE_DIR}/core_names.txt")
 add_dependencies(benches_test qkern-bench trial_bench plain_suite)
+
+add_test(NAME bench_layers
+  COMMAND "${CMAKE_COMMAND}" "-DBENCHES=${PROJECT_SOURCE_DIR}/benches"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")

@@ -6,11 +6,11 @@
 #include <functional>
 #include <numeric>
 
-#include "harness/data.hpp"
-#include "harness/format_rows.hpp"
 #include "harness/host.hpp"
-#include "harness/roofline.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/format_rows.hpp"
+#include "workloads/roofline.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "benches/program_fixture.hpp"
 #include "gguf/writer.hpp"
-#include "harness/data.hpp"
-#include "harness/model_plan.hpp"
+#include "workloads/data.hpp"
+#include "workloads/model_plan.hpp"
 
 namespace qkern::bench {
 namespace {

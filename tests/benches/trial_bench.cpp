@@ -6,7 +6,7 @@
 #include <qkern/qgemm.hpp>
 
 #include "harness/group.hpp"
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {

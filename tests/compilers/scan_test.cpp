@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "harness/verify.hpp"
 #include "peers/bench_run.hpp"
 #include "scan/recurrence.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::scan {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/stress.hpp"
+#include "workloads/stress.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -11,8 +11,8 @@
 #include <qkern/threads.hpp>
 
 #include "harness/host.hpp"
-#include "harness/probes.hpp"
 #include "support/quantile.hpp"
+#include "workloads/probes.hpp"
 
 namespace qkern::bench {
 namespace {

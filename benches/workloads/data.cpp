@@ -1,4 +1,4 @@
-#include "harness/data.hpp"
+#include "workloads/data.hpp"
 
 #include <algorithm>
 #include <cmath>

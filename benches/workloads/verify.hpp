@@ -12,7 +12,7 @@
 #include <qkern/format.hpp>
 #include <qkern/options.hpp>
 
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench {
 

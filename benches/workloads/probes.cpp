@@ -1,6 +1,6 @@
 // Written in assembly, so that no compiler, flag or sanitizer changes what a ceiling measures.
 // Each round has enough independent instructions to hide their latency, and no adds between them.
-#include "harness/probes.hpp"
+#include "workloads/probes.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -1,5 +1,5 @@
 // These oracles share no code with the library, so they also hold its reference tier to account.
-#include "harness/verify.hpp"
+#include "workloads/verify.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include <numeric>
 #include <vector>
 
-#include "harness/data.hpp"
+#include "workloads/data.hpp"
 
 namespace qkern::bench {
 namespace {

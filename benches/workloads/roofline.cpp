@@ -1,11 +1,11 @@
-#include "harness/roofline.hpp"
+#include "workloads/roofline.hpp"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
 #include "harness/host.hpp"
-#include "harness/stress.hpp"
+#include "workloads/stress.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -9,8 +9,8 @@
 
 #include <qkern/weights.hpp>
 
-#include "harness/roofline.hpp"
-#include "harness/shapes.hpp"
+#include "workloads/roofline.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench {
 

@@ -8,7 +8,7 @@
 
 #include <qkern/gguf.hpp>
 
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 namespace qkern::bench {
 

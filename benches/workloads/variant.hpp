@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/roofline.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench {
 

@@ -9,10 +9,10 @@
 #include <string>
 #include <utility>
 
-#include "harness/data.hpp"
-#include "harness/roofline.hpp"
 #include "harness/row.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/roofline.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 

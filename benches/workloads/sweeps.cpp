@@ -1,4 +1,4 @@
-#include "harness/sweeps.hpp"
+#include "workloads/sweeps.hpp"
 
 #include <algorithm>
 #include <sstream>

@@ -1,8 +1,8 @@
-#include "harness/variant.hpp"
+#include "workloads/variant.hpp"
 
 #include <fmt/format.h>
 
-#include "harness/sweeps.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
 

@@ -1,4 +1,4 @@
-#include "harness/model_file.hpp"
+#include "workloads/model_file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,11 +7,11 @@
 #include <iostream>
 #include <string>
 
-#include "harness/format_rows.hpp"
 #include "harness/host.hpp"
-#include "harness/roofline.hpp"
 #include "support/text.hpp"
 #include "support/usage_error.hpp"
+#include "workloads/format_rows.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench {
 namespace {

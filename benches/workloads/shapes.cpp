@@ -1,4 +1,4 @@
-#include "harness/shapes.hpp"
+#include "workloads/shapes.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "harness/group.hpp"
 #include "harness/host.hpp"
-#include "harness/sweeps.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "suites/core_workloads.hpp"
+#include "workloads/core_workloads.hpp"
 
 #include <qkern/int4.hpp>
 #include <qkern/qgemm.hpp>

@@ -11,7 +11,7 @@
 #include <qkern/arena.hpp>
 #include <qkern/gguf.hpp>
 
-#include "harness/model_plan.hpp"
+#include "workloads/model_plan.hpp"
 
 namespace qkern::bench {
 

@@ -1,4 +1,4 @@
-#include "harness/model_plan.hpp"
+#include "workloads/model_plan.hpp"
 
 #include <algorithm>
 #include <array>

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/roofline.hpp"
+#include "workloads/roofline.hpp"
 
 namespace qkern::bench {
 

@@ -1,9 +1,9 @@
-#include "harness/format_rows.hpp"
+#include "workloads/format_rows.hpp"
 
 #include <fmt/format.h>
 
-#include "harness/data.hpp"
-#include "harness/verify.hpp"
+#include "workloads/data.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench {
 
