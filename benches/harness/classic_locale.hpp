@@ -1,4 +1,4 @@
-// A suite may set any locale, but flags and reports are in the "C" one.
+// A suite may set any locale, but the numbers in flags and reports are those of the "C" one.
 #pragma once
 
 #include <clocale>
@@ -7,21 +7,26 @@
 
 namespace qkern::bench {
 
-/// Puts the whole program in the "C" locale until it is destroyed. Imbuing a stream is not enough:
-/// Google Benchmark formats numbers with printf and with streams of its own.
+/// Gives the whole program the "C" locale's numbers until it is destroyed. Imbuing a stream is not
+/// enough: Google Benchmark formats numbers with printf and with streams of its own.
 class ClassicLocale {
  public:
-  ClassicLocale() = default;
+  ClassicLocale() {
+    install(std::locale(streams_, std::locale::classic(), std::locale::numeric));
+    std::setlocale(LC_NUMERIC, "C");
+  }
   ClassicLocale(const ClassicLocale&) = delete;
   ClassicLocale& operator=(const ClassicLocale&) = delete;
-  ~ClassicLocale() {
-    std::locale::global(streams_);
+  ~ClassicLocale() { install(streams_); }
+
+ private:
+  void install(const std::locale& streams) const {
+    std::locale::global(streams);  // which may set the C library's too
     std::setlocale(LC_ALL, c_library_.c_str());
   }
 
- private:
   std::string c_library_ = std::setlocale(LC_ALL, nullptr);
-  std::locale streams_ = std::locale::global(std::locale::classic());
+  std::locale streams_;
 };
 
 }  // namespace qkern::bench

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "harness/catalog.hpp"
+#include "harness/classic_locale.hpp"
 #include "harness/descriptors.hpp"
 #include "harness/host.hpp"
 #include "harness/recorder.hpp"
@@ -62,6 +63,7 @@ int serve(const Catalog& catalog, const CommandLine& command_line) {
   publish_context(catalog, command_line);
   Runner runner({.floors = false});  // Launches are many and short: no time for ceilings.
   for (const Row& row : catalog.rows()) runner.enroll(row);
+  const ClassicLocale locale;  // Requests and replies hold numbers.
   return serve_resident();
 }
 

@@ -4,6 +4,7 @@
 #include "benches/program_fixture.hpp"
 #include "harness/cgroup.hpp"
 #include "harness/repetition.hpp"
+#include "harness/resident.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -134,6 +135,16 @@ TEST_F(Harness, ASuitesLocaleStaysWithItsBenchmarks) {
   EXPECT_THAT(result.out.substr(result.out.find("number/second")), HasSubstr("\"1.234,5\""));
   EXPECT_EQ(events_in("log")[1]["iterations"], 5000);
   EXPECT_THAT(read("out.csv"), testing::AllOf(HasSubstr("\",5000,"), HasSubstr(",0.5,")));
+}
+
+TEST_F(Harness, ASuitesLocaleStaysOutOfItsRepliesToQkernCompare) {
+  const process::Seconds limit(600);
+  process::Child suite(
+      {{PLAIN_SUITE}, {"PLAIN_SUITE_QUIRK=locale", std::string(kResidentVariable) + "=1"}});
+  ASSERT_TRUE(suite.receive_line(limit));
+  suite.send_line("run -1 number/first");
+  const std::string reply = suite.receive_line(limit).value();
+  EXPECT_EQ(Json::parse(reply.substr(reply.find('{')))["benchmarks"][0]["iterations"], 5000);
 }
 
 TEST_F(Harness, AFilterWorksUpToItsLimitsAndIsRefusedPastThem) {
