@@ -1,6 +1,6 @@
 #include "peers/fairness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <sys/prctl.h>
 

@@ -1,6 +1,6 @@
 #include "peers/kernel_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "workloads/verify.hpp"
 

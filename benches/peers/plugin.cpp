@@ -1,7 +1,7 @@
 #include "peers/plugin.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

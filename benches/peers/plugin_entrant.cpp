@@ -1,6 +1,6 @@
 #include "peers/plugin_entrant.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,7 @@
 #include "peers/race.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,9 +1,7 @@
 // qkern-versus-report: the table and the chart of a saved versus/ run.
 #include <fmt/format.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "peers/render.hpp"

@@ -1,5 +1,5 @@
 // The versus/ group: qkern, its peers and the user's kernels on the same inputs, in alternation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <ostream>

@@ -1,5 +1,5 @@
 // ceiling/: what this machine can do at most, and what plain loops do.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "suites/ceiling_ratios.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <ostream>
