@@ -176,10 +176,10 @@ void configure_google_benchmark(const CommandLine& command_line, const std::opti
   flags.emplace_back(command_line.list ? "--benchmark_list_tests" : "--benchmark_list_tests=false");
   flags.push_back("--benchmark_repetitions=" + std::to_string(command_line.repetitions.value_or(
                                                    pace.value_or(Pace{}).repetitions)));
-  if (pace) {
-    flags.push_back("--benchmark_min_time=" + spell_seconds(pace->seconds));
-    if (pace->interleaved) flags.emplace_back("--benchmark_enable_random_interleaving=true");
-  }
+  // Google Benchmark cannot read its own default where the decimal point is a comma.
+  constexpr double kGoogleSeconds = 0.5;
+  flags.push_back("--benchmark_min_time=" + spell_seconds(pace ? pace->seconds : kGoogleSeconds));
+  if (pace && pace->interleaved) flags.emplace_back("--benchmark_enable_random_interleaving=true");
   flags.insert(flags.end(), command_line.passed_on.begin(), command_line.passed_on.end());
 
   static std::string program = command_line.program;  // Google Benchmark keeps the pointer.
