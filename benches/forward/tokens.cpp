@@ -1,6 +1,6 @@
 #include "forward/tokens.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
