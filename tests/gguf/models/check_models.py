@@ -92,6 +92,14 @@ def check_random_blocks(library: Library, type: Type) -> Iterator[str]:
     yield from differences(f"random blocks of {type.name}", actual, expected)
 
 
+def check_rounding(library: Library, type: Type) -> Iterator[str]:
+    """The model's own weights are exact in f16 and bf16, so these formats need other values."""
+    values = np.random.default_rng(1).standard_normal((64, 1024), np.float32)
+    expected = decode(gguf.quantize(values, type).view(np.uint8), type)
+    actual = library.pack("from_f32", type, values.shape, values.tobytes())
+    yield from differences(f"from_f32 of {type.name}", actual, expected)
+
+
 def relative_error(values: Values, original: Values) -> float:
     exact = original.astype(np.float64)
     return float(np.linalg.norm(values - exact) / np.linalg.norm(exact))
@@ -115,6 +123,8 @@ def check_quantizer(library: Library, original: Values, tensor: gguf.ReaderTenso
 def check_all(library: Library, f16: Path, mixed: Path, others: list[Path]) -> Iterator[str]:
     for type in TYPES:
         yield from check_random_blocks(library, type)
+    for type in (Type.F16, Type.BF16):
+        yield from check_rounding(library, type)
     files = {path: gguf.GGUFReader(path) for path in [f16, mixed, *others]}
     for path, file in files.items():
         yield from check_tensors(library, path, file)
