@@ -28,7 +28,7 @@ void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape sha
       }
     }
   }
-  if (fits_format) return;
+  if (fits_format || user_shapes().empty()) return;  // Only a shape that was asked for is missed.
   registry.unavailable(fmt::format("model/{}/{}", kernel.name, shape.name()),
                        fmt::format("the format needs K to be a multiple of {}", kernel.k_multiple),
                        missing);

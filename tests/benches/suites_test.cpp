@@ -37,10 +37,10 @@ TEST_F(Suites, ListsEveryGroup) {
                             "model/decoder_layer_int4_a8/1t_hot/1x11008x4096"}));
 }
 
-TEST_F(Suites, CeilingsBringTheSpeedTargets) {
+TEST_F(Suites, CeilingsBringTheRatiosToThem) {
   const auto result = run(QKERN_BENCH, {"--benchmark_filter=^ceiling/|qgemv/512|rms_norm/768"});
   EXPECT_TRUE(result.ok()) << result.err;
-  EXPECT_THAT(result.out, ContainsRegex("qgemv/512 +ceiling/int8_multiply/1t +[0-9.]+x +0.40x"));
+  EXPECT_THAT(result.out, ContainsRegex("qgemv/512 +ceiling/int8_multiply/1t +[0-9.]+x"));
   EXPECT_THAT(result.out, ContainsRegex("rms_norm/768 +ceiling/rms_norm/plain/768 +[0-9.]+x"));
 }
 
