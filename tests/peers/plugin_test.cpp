@@ -3,7 +3,9 @@
 
 #include <fstream>
 
+#include "gguf/writer.hpp"
 #include "peers/bench_run.hpp"
+#include "workloads/data.hpp"
 
 namespace qkern::bench::versus {
 namespace {
@@ -13,19 +15,23 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
+std::string kernel_flag(const std::string& path) {
+  return "--kernel=" + path;
+}
+
 BenchRun trial(const std::string& kernels, const std::string& shapes,
                const std::string& filter = "^versus/f32/.*1t_hot") {
-  return BenchRun({"--kernel=" QKERN_TRIAL_KERNELS, "--shapes=" + shapes, "--race-time=0",
+  return BenchRun({kernel_flag(QKERN_TRIAL_KERNELS), "--shapes=" + shapes, "--race-time=0",
                    "--benchmark_filter=" + filter},
                   {"TRIAL_KERNELS= " + kernels + ' '});
 }
 
 BenchRun with_library(const std::string& path) {
-  return BenchRun({"--kernel=" + path, "--shapes=1x8x32", "--benchmark_filter=^versus/"});
+  return BenchRun({kernel_flag(path), "--shapes=1x8x32", "--benchmark_filter=^versus/"});
 }
 
 TEST(Plugin, TheExampleIsCheckedAndRacedHotAndCold) {
-  const BenchRun run({"--kernel=" QKERN_EXAMPLE_KERNEL, "--shapes=1x256x256", "--race-time=0",
+  const BenchRun run({kernel_flag(QKERN_EXAMPLE_KERNEL), "--shapes=1x256x256", "--race-time=0",
                       "--benchmark_filter=^versus/"});
   ASSERT_EQ(run.code, 0) << run.err;
   EXPECT_EQ(run.saved.rows.size(), 4);
@@ -43,7 +49,7 @@ TEST(Plugin, TheExampleIsCheckedAndRacedHotAndCold) {
 }
 
 TEST(Plugin, EveryLaneOfEveryFormatPassesItsChecks) {
-  const BenchRun run({"--versus", "--kernel=" QKERN_OWN_KERNEL, "--shapes=3x72x256",
+  const BenchRun run({"--versus", kernel_flag(QKERN_OWN_KERNEL), "--shapes=3x72x256",
                       "--race-time=0", "--benchmark_filter=^versus/([^il]|iq).*1t_hot"});
   ASSERT_EQ(run.code, 0) << run.err;
   for (const std::string format : {"f16", "q2_k", "iq4_xs", "mxfp4", "row_int4"}) {
@@ -106,13 +112,37 @@ TEST(Plugin, AnUnusableLibraryExitsWith2AndSaysWhy) {
 }
 
 TEST(Plugin, ARowThatWasAskedForNeverVanishesSilently) {
-  const BenchRun run({"--kernel=" QKERN_EXAMPLE_KERNEL, "--shapes=1x8x32,1x8x33", "--threads=1,2",
+  const BenchRun run({kernel_flag(QKERN_EXAMPLE_KERNEL), "--shapes=1x8x32,1x8x33", "--threads=1,2",
                       "--race-time=0", "--benchmark_filter=^versus/"});
   ASSERT_EQ(run.code, 0) << run.err;
   EXPECT_THAT(run.err,
               HasSubstr("q8_0/* is unavailable: it needs K to be a multiple of 32 (1x8x33)"));
   EXPECT_THAT(run.err, HasSubstr("example_2t is unavailable: the kernel declines (1x8x32)"));
   EXPECT_THAT(run.err, Not(HasSubstr("q4_k")));
+}
+
+TEST(Plugin, AModelGivesRowsForEachKindOfMatrixAndForAllTogether) {
+  test::GgufWriter model;
+  for (const auto& [name, rows] : {std::pair{"blk.0.attn_q.weight", 24U},
+                                   {"blk.1.attn_q.weight", 24U},
+                                   {"output.weight", 40U}}) {
+    const Buffer<float> values = random_normal(rows * 64, model.bytes().size());
+    model.tensor(name, test::kF32, {64, rows},
+                 {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+  }
+  const process::TemporaryFolder folder;
+  const std::string file = folder.path() / "tiny.gguf";
+  std::ofstream(file) << model.bytes();
+
+  const BenchRun run({kernel_flag(QKERN_TRIAL_KERNELS), "--model=" + file, "--batch=2",
+                      "--threads=1", "--race-time=0", "--benchmark_filter=^versus/"},
+                     {"TRIAL_KERNELS= right too_rough "});
+  EXPECT_EQ(run.saved.rows.size(), 9) << run.err;
+  EXPECT_TRUE(run.row("versus/f32/right_1t_hot/2x24x64").measured());
+  const compare::Row& all = run.row("versus/products/right_1t/2");
+  EXPECT_LT(all.error.value(), 1e-5);
+  EXPECT_GT(all.counters.at("ratio"), 0);
+  EXPECT_THAT(run.row("versus/products/too_rough_1t/2").message, HasSubstr("the error is 6%"));
 }
 
 TEST(Plugin, AKernelsNameStaysText) {
