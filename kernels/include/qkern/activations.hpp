@@ -35,16 +35,16 @@ class QuantizedActivations {
   /// Takes what rms_norm_rows would write.
   QKERN_MEMBER void assign_rms_norm(std::span<const float> x, std::span<const float> gamma,
                                     float eps, Options options = {}) {
-    assign_norm("QuantizedActivations::assign_rms_norm",
-                {detail::NormInput::whole_rows, x, gamma, std::nullopt, eps}, options);
+    assign_norm("QuantizedActivations::assign_rms_norm", x, gamma, eps, options,
+                detail::normalize_by_rms);
   }
 
   /// Takes what layer_norm_rows would write.
   QKERN_MEMBER void assign_layer_norm(std::span<const float> x, std::span<const float> gamma,
                                       std::span<const float> beta, float eps,
                                       Options options = {}) {
-    assign_norm("QuantizedActivations::assign_layer_norm",
-                {detail::NormInput::whole_rows, x, gamma, beta, eps}, options);
+    assign_norm("QuantizedActivations::assign_layer_norm", x, gamma, eps, options,
+                [beta](const detail::NormCall& call) { detail::normalize_layers(call, beta); });
   }
 
   [[nodiscard]] QKERN_MEMBER std::size_t rows() const noexcept {
@@ -73,14 +73,16 @@ class QuantizedActivations {
     return rows * detail::divide_up(cols, detail::kGroupDepth);
   }
 
-  QKERN_MEMBER void assign_norm(const char* function, const detail::NormOperands& operands,
-                                Options options) {
-    const std::size_t width = operands.gamma.size();
-    detail::Checks(function).whole_rows(operands.x.size(), width);
-    fill(width != 0 ? operands.x.size() / width : 0, width,
-         [&](std::span<float> out, detail::QuantizedGroup* groups) {
-           detail::normalize(function, operands, out, groups, options);
-         });
+  template <class Normalize>
+  QKERN_MEMBER void assign_norm(const char* function, std::span<const float> x,
+                                std::span<const float> gamma, float eps, const Options& options,
+                                const Normalize& normalize) {
+    detail::Checks(function).whole_rows(x.size(), gamma.size());
+    fill(
+        gamma.empty() ? 0 : x.size() / gamma.size(), gamma.size(),
+        [&](std::span<float> out, detail::QuantizedGroup* groups) {
+          normalize({function, detail::NormInput::whole_rows, x, gamma, eps, out, options, groups});
+        });
   }
 
   /// `write(values, groups)` checks its arguments before it writes.

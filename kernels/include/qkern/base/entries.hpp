@@ -80,12 +80,16 @@ struct Packing {
 
 enum class NormInput { one_row, whole_rows };
 
-struct NormOperands {
+/// The arguments that both norms have.
+struct NormCall {
+  const char* function;
   NormInput input;
   std::span<const float> x;
   std::span<const float> gamma;
-  std::optional<std::span<const float>> beta;  ///< none for the RMS norm
   float eps;
+  std::span<float> out;
+  const Options& options;
+  QuantizedGroup* groups = nullptr;  ///< if set, each row is also quantized while it is in cache
 };
 
 inline namespace QKERN_ENTRIES {
@@ -107,9 +111,8 @@ QKERN_LINKAGE void multiply_exactly(const char* function, const PlainOperand& we
 QKERN_LINKAGE void multiply_exactly(const char* function, const PackedMatrix& weights,
                                     const ExactOperands& operands, Options options);
 
-/// With `groups`, also quantizes each row while it is in cache.
-QKERN_LINKAGE void normalize(const char* function, const NormOperands& operands,
-                             std::span<float> out, QuantizedGroup* groups, Options options);
+QKERN_LINKAGE void normalize_layers(const NormCall& call, std::span<const float> beta);
+QKERN_LINKAGE void normalize_by_rms(const NormCall& call);
 QKERN_LINKAGE void copy_and_quantize(const char* function, std::span<const float> a, size_t cols,
                                      std::span<float> out, QuantizedGroup* groups, Options options);
 

@@ -155,10 +155,13 @@ struct QuantizeKernels {
   /// The largest magnitude, which is infinite or NaN if any value is.
   float (*largest_magnitude)(const float* values, size_t count);
   void (*to_int8)(const float* values, size_t count, float inverse_scale, int8_t* out);
-  void (*to_nibbles)(const float* values, size_t count, float inverse_scale, uint8_t* out);
-  void (*from_nibbles)(const uint8_t* packed, size_t count, float scale, float* out);
   /// Activations, with zeros after the last to fill its group.
   void (*to_groups)(const float* values, size_t count, QuantizedGroup* out);
+};
+
+struct NibbleKernels {
+  void (*to_nibbles)(const float* values, size_t count, float inverse_scale, uint8_t* out);
+  void (*from_nibbles)(const uint8_t* packed, size_t count, float scale, float* out);
 };
 
 /// Rows of `width` values; `beta` is null for the RMS norm.
@@ -172,9 +175,6 @@ struct NormJob {
   float* out;
 };
 
-struct NormKernels {
-  void (*layer_norm)(const NormJob&);
-  void (*rms_norm)(const NormJob&);
-};
+using Norm = void (*)(const NormJob&);
 
 }  // namespace qkern::detail

@@ -76,7 +76,7 @@ class Team {
 
   /// Calls task(0), and task(1) to task(threads - 1) on the helpers that come in time.
   void run(size_t threads, ThreadPool::Task task) noexcept {
-    hire(threads - 1);
+    if (hired_ < threads - 1) hire(threads - 1);
     const int64_t start = nanoseconds_now();
     task_ = task;
     task_threads_ = threads;
@@ -118,8 +118,7 @@ class Team {
   [[nodiscard]] bool is_inherited() const noexcept { return getpid() != process_; }
 
   /// If the system refuses a thread, the others take its work.
-  void hire(size_t count) noexcept {
-    if (hired_ >= count) return;
+  [[gnu::cold]] void hire(size_t count) noexcept {
     // The application's signals are for its own threads; a fault must still reach its handler.
     sigset_t blocked;
     sigset_t previous;

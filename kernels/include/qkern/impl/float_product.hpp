@@ -16,7 +16,8 @@ inline size_t stride_of(const FloatTarget& target) noexcept {
 }
 
 /// Whether two outputs of `m` rows have a value in common. They may interleave.
-inline bool outputs_collide(const FloatTarget& one, const FloatTarget& other, size_t m) noexcept {
+[[gnu::noinline]] inline bool outputs_collide(const FloatTarget& one, const FloatTarget& other,
+                                              size_t m) noexcept {
   const auto row_of = [](const FloatTarget& target, size_t row) {
     return reinterpret_cast<std::uintptr_t>(target.out.data() + row * stride_of(target));
   };
@@ -84,7 +85,8 @@ inline Destination<float> destination_of(const FloatTarget& target) noexcept {
 }
 
 /// The reference tier shares nothing with the driver, and uses one thread.
-inline void multiply_by_reference(const FloatTarget& target, const Rows<float>& a, bool as_int8) {
+[[gnu::cold]] inline void multiply_by_reference(const FloatTarget& target, const Rows<float>& a,
+                                                bool as_int8) {
   constexpr size_t kBatch = 16;  // rows that share one decoding of the weights
   const FormatTable& table = *target.weights->table();
   const Panels panels = target.weights->panels();

@@ -5,9 +5,19 @@
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
-inline const NormKernels& norm_kernels(Isa isa) noexcept {
-  if (isa == Isa::reference) return reference::kNorms;
-  return *with_tier(isa, []<class Tier>(Tier) { return &Tier::kNormKernels; });
+inline Norm layer_norm_kernel(Isa isa) noexcept {
+  if (isa == Isa::reference) return reference::normalize_rows;
+  return with_tier(isa, []<class Tier>(Tier) { return Tier::kLayerNorm; });
+}
+
+inline Norm rms_norm_kernel(Isa isa) noexcept {
+  if (isa == Isa::reference) return reference::normalize_rows;
+  return with_tier(isa, []<class Tier>(Tier) { return Tier::kRmsNorm; });
+}
+
+inline const NibbleKernels& nibble_kernels(Isa isa) noexcept {
+  if (isa == Isa::reference) return reference::kNibbles;
+  return *with_tier(isa, []<class Tier>(Tier) { return &Tier::kNibbleKernels; });
 }
 
 inline const QuantizeKernels& quantize_kernels(Isa isa) noexcept {

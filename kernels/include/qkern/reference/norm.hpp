@@ -33,6 +33,4 @@ inline void normalize_rows(const NormJob& job) noexcept {
   for (size_t row = 0; row < job.rows; ++row) normalize_row(job, row);
 }
 
-inline constexpr NormKernels kNorms{normalize_rows, normalize_rows};
-
 }  // namespace qkern::detail::inline QKERN_FLAGS::reference

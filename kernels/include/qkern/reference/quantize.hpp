@@ -61,7 +61,7 @@ inline void to_groups(const float* values, size_t count, QuantizedGroup* out) no
   }
 }
 
-inline constexpr QuantizeKernels kQuantize{largest_magnitude, to_int8, to_nibbles, from_nibbles,
-                                           to_groups};
+inline constexpr QuantizeKernels kQuantize{largest_magnitude, to_int8, to_groups};
+inline constexpr NibbleKernels kNibbles{to_nibbles, from_nibbles};
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::reference

@@ -3,7 +3,8 @@
 template <Quantized F, TileShape kShape>
 constexpr Kernel<float> direct_kernel() noexcept {
   using Dot = DirectDot<OperandsOf<F>>;
-  using Tiles = ScaledTile<PackedStrip<Dot, F, kShape.panels>, kShape.panels, kShape.streams>;
+  using Tiles =
+      ScaledTile<PackedStrip<Dot, F, kShape.panels>, kShape.panels, kShape.streams, kGroupQuads>;
   return kernel_of<float, Tiles, kShape>(kIsa, Activations::int8,
                                          GroupWriter<Dot, OperandsOf<F>>::prepare);
 }
@@ -12,8 +13,9 @@ template <Quantized F, TileShape kShape>
 constexpr Kernel<float> expanding_kernel() noexcept {
   using Dot = ExpandedDot<OperandsOf<F>>;
   using Strip = ExpandedStrip<Dot, SchemeOf<F>, kShape.panels>;
-  Kernel<float> kernel = kernel_of<float, ScaledTile<Strip, kShape.panels, 1>, kShape>(
-      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
+  Kernel<float> kernel =
+      kernel_of<float, ScaledTile<Strip, kShape.panels, 1, kShape.step_quads>, kShape>(
+          kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
   kernel.expand = Strip::template expand<F>;
   kernel.expanded_panel_bytes = kShape.depth / kGroupDepth * Strip::kBytes;
   return kernel;
@@ -35,8 +37,10 @@ struct Kernels {
   }
 
   static constexpr Finish<float> kFinish = finish_floats;
-  static constexpr const NormKernels& kNormKernels = kNorms;
+  static constexpr Norm kLayerNorm = layer_norm;
+  static constexpr Norm kRmsNorm = rms_norm;
   static constexpr const QuantizeKernels& kQuantizeKernels = kQuantize;
+  static constexpr const NibbleKernels& kNibbleKernels = kNibbles;
 
   static constexpr ExactProductKernels exact() noexcept {
     return {

@@ -115,5 +115,3 @@ QKERN_KERNEL void layer_norm(const NormJob& job) noexcept {
 QKERN_KERNEL void rms_norm(const NormJob& job) noexcept {
   for (size_t row = 0; row < job.rows; ++row) rms_norm_row(job, row);
 }
-
-inline constexpr NormKernels kNorms{layer_norm, rms_norm};

@@ -90,5 +90,5 @@ QKERN_KERNEL void to_groups(const float* values, size_t count, QuantizedGroup* o
   if (count != 0) to_group(Padded<float, kGroupDepth>(values, count).values, *out);
 }
 
-inline constexpr QuantizeKernels kQuantize{largest_magnitude, to_int8, to_nibbles, from_nibbles,
-                                           to_groups};
+inline constexpr QuantizeKernels kQuantize{largest_magnitude, to_int8, to_groups};
+inline constexpr NibbleKernels kNibbles{to_nibbles, from_nibbles};

@@ -69,7 +69,7 @@ struct GroupWriter {
   }
 };
 
-template <class Strip, size_t kPanels, size_t kStreams>
+template <class Strip, size_t kPanels, size_t kStreams, size_t kStepQuads>
 struct ScaledTile {
   using Dot = typename Strip::Dot;
   using Scheme = typename Strip::Scheme;
@@ -91,14 +91,19 @@ struct ScaledTile {
       sums[r][v] = strip.start(v, in_block, Dot::start(rows[r].spans[span].terms));
     }
 
-    QKERN_UNROLL
-    for (size_t quad = span * Scheme::kQuads; quad < (span + 1) * Scheme::kQuads; ++quad) {
-      fetcher.fetch_for(quad);
-      if constexpr (kRows > 1) forget_loads();
-      decltype(strip.weights(0, 0, 0)) weights[kVectors];
+    constexpr size_t kStep = std::min(kStepQuads, Scheme::kQuads);
+    QKERN_UNROLL_BY(1)
+    for (size_t first = span * Scheme::kQuads; first < (span + 1) * Scheme::kQuads;
+         first += kStep) {
       QKERN_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) weights[v] = strip.weights(v, group, quad);
-      multiply_quad<Dot>(sums, weights, rows->quads[quad], sizeof(Group));
+      for (size_t i = 0; i < kStep; ++i) {
+        fetcher.fetch_for(kStep == Scheme::kQuads ? first + i : i);
+        if constexpr (kRows > 1) forget_loads();
+        decltype(strip.weights(0, 0, 0)) weights[kVectors];
+        QKERN_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) weights[v] = strip.weights(v, group, first + i);
+        multiply_quad<Dot>(sums, weights, rows->quads[first + i], sizeof(Group));
+      }
     }
 
     QKERN_UNROLL

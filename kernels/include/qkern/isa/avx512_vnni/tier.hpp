@@ -42,7 +42,7 @@ template <class Operands>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 2, .depth = 1024},
-    .many_rows = {.from_rows = 13, .rows = 8, .panels = 2, .depth = 512}};
+    .many_rows = {.from_rows = 13, .rows = 8, .panels = 2, .depth = 512, .step_quads = 2}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},

@@ -37,7 +37,7 @@ template <class Operands>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024, .streams = 4},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},
-    .many_rows = {.from_rows = 9, .rows = 6, .panels = 1, .depth = 1024}};
+    .many_rows = {.from_rows = 9, .rows = 6, .panels = 1, .depth = 1024, .step_quads = 2}};
 
 using ExactOneRow =
     ExactPlan<ExactDot, TileShape{.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},

@@ -78,6 +78,8 @@ struct TileShape {
   /// How many times its width a tile takes in turn, a block at a time. Memory delivers several
   /// streams faster than one.
   size_t streams = 1;
+  /// The quads to a pass of the inner loop, where the strip is expanded and so has a regular one.
+  size_t step_quads = kGroupQuads;
 };
 
 /// Tiles for many rows share an expanded strip; the others read the packed weights.
