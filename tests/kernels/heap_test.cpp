@@ -50,6 +50,36 @@ TEST_P(Tier, WarmProductsDoNotAllocate) {
   }
 }
 
+TEST_P(Tier, WarmThreadedProductsDoNotAllocate) {
+  const std::vector<float> w(200 * 64, 1.0f), a(20 * 64, 1.0f);
+  std::vector<float> out(20 * 200);
+  const auto weights = AnyWeights::from_f32(WeightClass::block_int4, w, 200, 64, options());
+  EXPECT_EQ(allocations_once_warm([&] { weights.gemm(a, 1.0f, 20, out, options(3)); }), 0u);
+}
+
+TEST_P(LargeTier, ScratchStaysUnder16MiBOnManyThreads) {
+  constexpr Shape kShape{512, 4096, 2048};
+  if (isa() != library::best_isa()) return;
+  const std::vector<int8_t> a8(kShape.m * kShape.k, 1), b(kShape.n * kShape.k, 1);
+  const std::vector<float> a(a8.size(), 1.0f), scales(kShape.n, 1.0f);
+  std::vector<int32_t> exact(kShape.m * kShape.n);
+  std::vector<float> out(exact.size());
+  const auto weights = AnyWeights::from_i8(b, scales, kShape.n, kShape.k, options());
+  for (const int threads : {128, 400}) {
+    const auto every_kind = [&] {
+      library::qgemm_i8_simd(kShape.m, kShape.n, kShape.k, a8, 1.0f, b, scales, {}, exact,
+                             options(threads));
+      weights.gemm(a, 1.0f, kShape.m, out, {threads, Activations::f32, isa()});
+      weights.gemm(a, 1.0f, kShape.m, out, {threads, Activations::int8, isa()});
+    };
+    const std::ptrdiff_t peak = peak_bytes_on_a_new_thread(every_kind);
+    RecordProperty("bytes_on_" + std::to_string(threads), static_cast<int>(peak));
+    EXPECT_LT(peak, 16 << 20) << threads << " threads";
+    EXPECT_GT(last_product_path().threads, 120);
+    EXPECT_NEAR(out.back(), 2048, 1e-2);
+  }
+}
+
 TEST_P(Tier, ACallWhileItsThreadExitsKeepsNoMemory) {
   Random random(5);
   const Int8Problem problem = random_int8_problem({64, 256, 256}, random);

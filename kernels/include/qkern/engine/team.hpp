@@ -19,6 +19,7 @@
 #include <new>
 
 #include "qkern/base/buffer.hpp"
+#include "qkern/base/platform.hpp"
 #include "qkern/base/scalar.hpp"
 #include "qkern/base/thread_pool.hpp"
 
@@ -28,6 +29,17 @@ inline int64_t nanoseconds_now() noexcept {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   return int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+}
+
+/// The CPUs in the affinity mask, or the container's quota if that is less.
+inline int usable_cpus() noexcept {
+  static const int quota = container_cpu_quota();
+  return quota > 0 ? std::min(omp_get_num_procs(), quota) : omp_get_num_procs();
+}
+
+/// The most threads that OpenMP would give a region here.
+inline int allowed_threads(int cpus) noexcept {
+  return omp_in_parallel() != 0 ? 1 : std::min(omp_get_max_threads(), cpus);
 }
 
 /// Waits for `done()` until `deadline`, and lets any other thread have the core meanwhile.
@@ -70,8 +82,16 @@ class Team {
   }
 
   /// Fewer for a while after helpers have held a call up, which means that cores are short.
-  [[nodiscard]] size_t useful_threads() const noexcept {
-    return nanoseconds_now() < crowded_until_ ? threads_when_crowded_ : SIZE_MAX;
+  [[nodiscard]] size_t useful_threads() noexcept {
+    // Counting the CPUs is a system call, which costs much of what a small product gains.
+    constexpr int64_t kCountLasts = 10'000'000;
+    const int64_t now = nanoseconds_now();
+    if (now - counted_at_ > kCountLasts) {
+      cpus_ = usable_cpus();
+      counted_at_ = now;
+    }
+    const auto allowed = static_cast<size_t>(allowed_threads(cpus_));
+    return now < crowded_until_ ? std::min(allowed, threads_when_crowded_) : allowed;
   }
 
   /// Calls task(0), and task(1) to task(threads - 1) on the helpers that come in time.
@@ -219,6 +239,8 @@ class Team {
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   Helper* helpers_ = nullptr;
   size_t hired_ = 0;
+  int cpus_ = usable_cpus();
+  int64_t counted_at_ = nanoseconds_now();
   int64_t crowded_until_ = 0;
   size_t threads_when_crowded_ = 1;
 };

@@ -4,24 +4,10 @@
 #include <algorithm>
 
 #include "qkern/base/options.hpp"
-#include "qkern/base/platform.hpp"
+
 #include "qkern/engine/team.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
-
-/// See qkern::max_threads.
-inline int available_threads() noexcept {
-#if defined(_OPENMP)
-  if (omp_in_parallel() != 0) return 1;
-  // Counting the CPUs is a system call, which costs as much as a small product gains.
-  thread_local const int cpus = omp_get_num_procs();
-  static const int quota = container_cpu_quota();
-  const int allowed = std::min(omp_get_max_threads(), cpus);
-  return quota > 0 ? std::min(allowed, quota) : allowed;
-#else
-  return 1;
-#endif
-}
 
 /// The threads of one call.
 struct Crew {
@@ -43,9 +29,8 @@ inline Crew crew_for(const Options& options, size_t shares) {
     // As OpenMP would, where the application does not allow another level of threads.
     return {omp_get_active_level() < omp_get_max_active_levels() ? wanted : 1, nullptr};
   }
-  if (const Team* team = Team::of_this_thread()) {
-    return {std::min({wanted, static_cast<size_t>(available_threads()), team->useful_threads()}),
-            nullptr};
+  if (Team* team = Team::of_this_thread()) {
+    return {std::min(wanted, team->useful_threads()), nullptr};
   }
 #endif
   return {1, nullptr};

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "qkern/base/entries.hpp"
-#include "qkern/engine/thread_count.hpp"
+#include "qkern/engine/team.hpp"
 
 namespace qkern::detail::inline QKERN_ENTRIES {
 
 QKERN_LINKAGE int most_own_threads() noexcept {
-  return available_threads();
+#if defined(_OPENMP)
+  return allowed_threads(usable_cpus());
+#else
+  return 1;
+#endif
 }
 
 }  // namespace qkern::detail::inline QKERN_ENTRIES
