@@ -115,7 +115,7 @@ add_subdirectory(mixed_flags EXCLUDE_FROM_ALL)
 
 find_path(QKERN_SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(QKERN_SIMDE_INCLUDE_DIR)
-  add_kernel_suite(kernels_simde_test qkern::qkern -mavx2 -mfma -mf16c -Wno-psabi)
+  add_kernel_suite(kernels_simde_test qkern::qkern -Og -mavx2 -mfma -mf16c -Wno-psabi)
   target_sources(kernels_simde_test PRIVATE ${QKERN_COMPILED_SOURCES})
   target_link_libraries(kernels_simde_test PRIVATE format_suite)
   set_target_properties(kernels_simde_test PROPERTIES EXCLUDE_FROM_ALL ON)
