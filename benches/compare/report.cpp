@@ -149,10 +149,7 @@ constexpr std::array<RunColumn, 9> kRunColumns{{
        return Cell{row.time_ns, format_time(row.time_ns)};
      },
      true},
-    {"Spread",
-     [](const Row& row) {
-       return row.samples > 1 ? formatted(row.spread, "{:.1f}%", 100) : Cell{};
-     },
+    {"Spread", [](const Row& row) { return formatted(row.percentile_spread, "{:.1f}%", 100); },
      true},
     {"Samples",
      [](const Row& row) { return formatted(static_cast<double>(row.samples), "{:.0f}"); }, true},

@@ -81,6 +81,8 @@ Row merge(const std::vector<const Row*>& rows) {
   if (measured.size() == 1) return merged;
   merged.time_ns = bench::median(times);
   merged.spread = bench::standard_deviation(times) / merged.time_ns;
+  merged.percentile_spread =
+      (bench::quantile(times, 0.9) - bench::quantile(times, 0.1)) / 2 / merged.time_ns;
   merged.samples = times.size();
   merged.timed_ns = 0;
   for (const Row* row : measured) merged.timed_ns += row->timed_ns;

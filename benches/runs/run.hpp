@@ -28,6 +28,8 @@ struct Row {
   std::string message;  // why it was skipped or failed
   double time_ns = 0;   // the median of the samples
   double spread = 0;    // their standard deviation over time_ns
+  // Half of their 10th to 90th percentile, over time_ns. Aggregates alone do not give it.
+  std::optional<double> percentile_spread;
   std::size_t samples = 0;
   double timed_ns = 0;     // all iterations of all samples together, at most
   bool ambiguous = false;  // skipped because several benchmarks have its name

@@ -60,6 +60,12 @@ TEST(RunPage, ShowsRooflinePairedRatioAndRates) {
               Not(testing::AnyOf(HasSubstr("drift cancels"), HasSubstr("Roofline"))));
 }
 
+TEST(RunPage, HasTheConsolesSpreadWhichIgnoresOneOutlier) {
+  std::vector<std::string> samples{entry("a", 1000)};
+  for (int time = 95; time < 105; ++time) samples.push_back(entry("a", time));
+  EXPECT_EQ(report_of(samples).lines[0].cells[2], "4.0%");
+}
+
 TEST(RunPage, ShowsAModelsFigures) {
   const Report report = report_of({entry("gguf/forward_a8/1t/decode", 1e7, R"(,
       "tokens_per_second": 100, "qkern_share": 0.9, "perplexity": 13.75, "kl_divergence": 0.0012,
