@@ -90,6 +90,7 @@ struct LeastToGreatest {
     const float scale = settled(settled(greatest - least) / settled(float{kHighestCode<F>}));
     const float inverse = inverse_of(scale);
     for (size_t i = 0; i < F::kDepth; ++i) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): the format's own, and never negative
       const auto code = static_cast<int>(settled(settled(values[i] - least) * inverse) + 0.5F);
       block.codes[i] = static_cast<uint8_t>(std::min(code, kHighestCode<F>));
     }
