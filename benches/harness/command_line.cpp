@@ -97,8 +97,12 @@ void add_harness_flags(CLI::App& app, CommandLine& line) {
   app.add_flag("--counters", line.counters, "Add cycles, instructions and instructions per cycle");
 }
 
-void add_group_flag(CLI::App& app, const Flag& flag, CommandLine& line,
-                    std::string& implied_filter) {
+struct ImpliedFilters {
+  std::string usual;
+  std::string overruling;
+};
+
+void add_group_flag(CLI::App& app, const Flag& flag, CommandLine& line, ImpliedFilters& implied) {
   CLI::Option* option = flag.value_name.empty()
                             ? app.add_flag(flag.name)
                             : app.add_option(flag.name)->type_name(flag.value_name);
@@ -106,7 +110,8 @@ void add_group_flag(CLI::App& app, const Flag& flag, CommandLine& line,
     if (flag.set) flag.set(flag.value_name.empty() ? "" : value);
     if (flag.command) line.command = flag.command;
     if (flag.default_filter.empty()) return;
-    implied_filter += (implied_filter.empty() ? "" : "|") + flag.default_filter;
+    std::string& filter = flag.filter_stands_alone ? implied.overruling : implied.usual;
+    filter += (filter.empty() ? "" : "|") + flag.default_filter;
   });
 }
 
@@ -138,7 +143,7 @@ CommandLine parse_command_line(int argc, char** argv) {
   line.program = argv[0];
   line.format = "console";
   line.out_format = "json";
-  std::string implied_filter;
+  ImpliedFilters implied;
 
   CLI::App app("Verifies and times benchmarks. Exit status: 0 fine, 1 a row failed, 2 bad usage.",
                line.program);
@@ -146,7 +151,7 @@ CommandLine parse_command_line(int argc, char** argv) {
   add_harness_flags(app, line);
   add_google_flags(app, line);
   for (const Group& group : registered_groups()) {
-    for (const Flag& flag : group.flags) add_group_flag(app, flag, line, implied_filter);
+    for (const Flag& flag : group.flags) add_group_flag(app, flag, line, implied);
   }
   try {
     app.parse(reversed_arguments(argc, argv));
@@ -163,7 +168,8 @@ CommandLine parse_command_line(int argc, char** argv) {
     throw UsageError(error.what());
   }
   for (const std::string& extra : app.remaining()) line.passed_on.push_back(extra);
-  if (line.filter.empty()) line.filter = implied_filter;
+  if (line.filter.empty()) line.filter = implied.overruling;
+  if (line.filter.empty()) line.filter = implied.usual;
   return line;
 }
 

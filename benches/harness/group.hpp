@@ -26,6 +26,8 @@ struct Flag {
   std::function<void(const std::string& value)> set{};
   /// The filter that this flag implies when the user gives none, such as "^scan/".
   std::string default_filter{};
+  /// Overrules the filters that other flags imply, which then only say what this one runs on.
+  bool filter_stands_alone = false;
   /// Runs in place of the benchmarks, after every flag is set, and returns the exit status.
   std::function<int()> command{};
 };

@@ -31,8 +31,7 @@ BenchRun with_library(const std::string& path) {
 }
 
 TEST(Plugin, TheExampleIsCheckedAndRacedHotAndCold) {
-  const BenchRun run({kernel_flag(QKERN_EXAMPLE_KERNEL), "--shapes=1x256x256", "--race-time=0",
-                      "--benchmark_filter=^versus/"});
+  const BenchRun run({kernel_flag(QKERN_EXAMPLE_KERNEL), "--shapes=1x256x256", "--race-time=0"});
   ASSERT_EQ(run.code, 0) << run.err;
   EXPECT_EQ(run.saved.rows.size(), 4);
   for (const std::string mode : {"1t_hot", "1t_cold"}) {
