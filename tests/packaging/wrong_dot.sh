@@ -6,7 +6,7 @@ pair_with() {
 #include <qkern/format/list.hpp>
 #include <qkern/tile/tiers.hpp>
 using namespace qkern::detail;
-using Strip = portable::PackedStrip<portable::DirectDot<OperandsOf<Q4_0>>, $1, 1>;
+using Strip = portable::PackedStrip<portable::DirectDot<OperandsOf<Q4_0>>, $1>;
 END
 }
 

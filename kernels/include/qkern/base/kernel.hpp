@@ -81,10 +81,9 @@ struct Kernel {
   Activations activations;
   size_t from_rows;         ///< the fewest rows of a product that repay it
   size_t rows;              ///< of its tallest tile
-  size_t columns;           ///< the most for one call of a tile: whole panels
-  size_t column_unit;       ///< fewer columns than this waste some of a tile's work
+  size_t columns;           ///< of every tile: whole panels
   size_t depth;             ///< the most for one call of a tile: whole blocks
-  size_t piece_depth;       ///< prepared activations come in pieces of this many values,
+  size_t piece_depth;       ///< prepared activations come in pieces of this power of two,
   size_t piece_bytes;       ///< which take this many bytes a row
   size_t row_multiple = 1;  ///< a tile's rows are padded to a multiple of this
   /// Set if the sums must start from Panels::pair_terms: it computes those of one panel.

@@ -21,6 +21,7 @@ inline constexpr size_t kPanelRows = 16;
 inline constexpr size_t kQuadDepth = 4;
 inline constexpr size_t kGroupDepth = 32;
 inline constexpr size_t kGroupQuads = kGroupDepth / kQuadDepth;
+inline constexpr size_t kDeepestBlock = 256;  ///< every format's block divides it
 inline constexpr size_t kWordBytes = 4;
 inline constexpr size_t kLineBytes = kPanelRows * kWordBytes;
 

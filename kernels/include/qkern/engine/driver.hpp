@@ -51,6 +51,8 @@ class Driver {
       if (passes > 1) driver.choose_kernels(a.count / passes, a.depth);
     }
     Crew crew = product_crew(options, a.count, driver.units_ * driver.unit_, a.depth);
+    // Whole tiles are faster, but with few to a thread an even share matters more.
+    if (crew.threads > 1 && driver.units_ < 10 * crew.threads) driver.use_unit(kPanelRows);
     const size_t scratch_bytes = driver.size_scratch(divide_up(a.count, passes), crew);
     const ThreadScratch<Scratch::product> scratch(scratch_bytes);
     for (size_t pass = 0, row = 0; pass < passes; ++pass) {
@@ -75,7 +77,7 @@ class Driver {
   }
 
   void choose_kernels(size_t rows, size_t depth) noexcept {
-    form_count_ = row_bytes_ = expanded_bytes_ = units_ = 0;
+    form_count_ = row_bytes_ = expanded_bytes_ = 0;
     unit_ = kPanelRows;
     for (size_t i = 0; i < targets_.size(); ++i) {
       const Tiles tiles = targets_[i].kernels->tiles_for(rows);
@@ -88,10 +90,16 @@ class Driver {
         row_bytes_ += forms_[form_count_++].row_bytes;
       }
       choices_[i] = {tiles, &kernel, form};
-      unit_ = std::max(unit_, kernel.column_unit);
+      unit_ = std::max(unit_, kernel.columns);
       expanded_bytes_ =
           std::max(expanded_bytes_, kernel.columns / kPanelRows * kernel.expanded_panel_bytes);
     }
+    use_unit(unit_);
+  }
+
+  void use_unit(size_t columns) noexcept {
+    unit_ = columns;
+    units_ = 0;
     for (const Target<Input>& target : targets_) units_ += divide_up(target.weights.rows, unit_);
   }
 
@@ -148,17 +156,19 @@ class Driver {
     for (size_t i = 0; i < targets_.size() && end != 0; ++i) {
       const Target<Input>& target = targets_[i];
       const PreparedRows<Input>& form = forms_[choices_[i].form];
-      const Patch<Input> patch{.kernel = *choices_[i].kernel,
-                               .finish = finish_,
-                               .weights = target.weights,
-                               .prepared = form,
-                               .to = target.to.from(first_row, 0),
-                               .first_tile = place.rows.start(form.tiles),
-                               .end_tile = place.rows.end(form.tiles),
-                               .first_column = start,
-                               .end_column = std::min(end, target.weights.rows),
-                               .expanded = scratch,
-                               .sums = reinterpret_cast<Sum*>(scratch + expanded_bytes_)};
+      const Patch<Input> patch{
+          .kernel = *choices_[i].kernel,
+          .finish = finish_,
+          .weights = target.weights,
+          .next_weights = targets_[i + 1 < targets_.size() ? i + 1 : 0].weights.data,
+          .prepared = form,
+          .to = target.to.from(first_row, 0),
+          .first_tile = place.rows.start(form.tiles),
+          .end_tile = place.rows.end(form.tiles),
+          .first_column = start,
+          .end_column = std::min(end, target.weights.rows),
+          .expanded = scratch,
+          .sums = reinterpret_cast<Sum*>(scratch + expanded_bytes_)};
       if (patch.first_column < patch.end_column && patch.first_tile < patch.end_tile)
         patch.multiply();
       if (i + 1 == targets_.size()) return;

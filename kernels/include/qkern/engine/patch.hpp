@@ -1,11 +1,12 @@
 // One thread's walk through one patch of outputs.
 //
 // A patch is done in *sweeps* along k, each with as many activations as stay in L2. In a sweep, a
-// *strip* of weights as wide as a tile and one kernel depth long stays in L1 while each tile of
-// rows goes by. The order of an output's sum depends on the kernel alone.
+// *strip* of weights as wide as a tile and up to a kernel's depth long stays in L1 while each tile
+// of rows goes by. The order of an output's sum depends on the kernel alone.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <span>
 
@@ -52,6 +53,7 @@ struct Patch {
   const Kernel<Input>& kernel;
   Finish<Sum> finish;
   const Panels& weights;
+  const std::byte* next_weights;  ///< to prefetch at the end of these
   const PreparedRows<Input>& prepared;
   Destination<Sum> to;  ///< from the first of the prepared rows
   size_t first_tile;
@@ -83,12 +85,20 @@ struct Patch {
 
     // With few rows a sweep is the whole depth, and each panel is read in one straight line.
     const size_t strips = kL2ActivationBytes / ((row - first_row) * strip_row_bytes(kernel));
-    const size_t sweep = kernel.depth * std::max(strips, size_t{1});
+    const size_t strip = strip_depth();
+    const size_t sweep = strip * std::max(strips, size_t{1});
+    TileJob job;
+    job.panel_stride = kernel.expand != nullptr ? kernel.expanded_panel_bytes : weights.stride;
+    job.prefetch_stride = weights.stride;
+    job.prefetch_bytes = divide_up(weights.group_bytes, count);
     for (size_t first = 0; first < depth(); first += sweep) {
       const size_t end = std::min(first + sweep, depth());
       for (size_t column = first_column; column < end_column; column += kernel.columns) {
-        for (size_t k = first; k < end; k += kernel.depth) {
-          multiply_strip({plans, count}, column, k, strip_after(column, k, first, end));
+        job.panels = divide_up(std::min(kernel.columns, end_column - column), kPanelRows);
+        for (size_t k = first; k < end; k += strip) {
+          job.depth = std::min(strip, depth() - k);
+          job.prefetch = strip_after(column, k + strip, first, end);
+          multiply_strip({plans, count}, column, k, job);
         }
       }
     }
@@ -107,13 +117,21 @@ struct Patch {
 
   [[nodiscard]] size_t depth() const noexcept { return round_up(weights.cols, kGroupDepth); }
 
-  /// The weights that come after the strip at (column, k), in a sweep from `first` to `end`.
+  /// As even as whole blocks allow: a short strip would prefetch only part of a long one after it.
+  [[nodiscard]] size_t strip_depth() const noexcept {
+    if (depth() <= kernel.depth) return kernel.depth;
+    const size_t even = divide_up(depth(), divide_up(depth(), kernel.depth));
+    return std::min(kernel.depth, round_up(even, std::max(kernel.piece_depth, kDeepestBlock)));
+  }
+
+  /// The weights that come after the strip at `column` that ends at `k`, in a sweep from `first` to
+  /// `end`.
   [[nodiscard]] const std::byte* strip_after(size_t column, size_t k, size_t first,
                                              size_t end) const noexcept {
-    if (k + kernel.depth < end) return weights.block(column, k + kernel.depth);
+    if (k < end) return weights.block(column, k);
     if (column + kernel.columns < end_column) return weights.block(column + kernel.columns, first);
     if (end < depth()) return weights.block(first_column, end);
-    return end_column < weights.rows ? weights.block(end_column, 0) : weights.data;
+    return end_column < weights.rows ? weights.block(end_column, 0) : next_weights;
   }
 
   [[nodiscard]] const void* first_sums(size_t column) const noexcept {
@@ -121,29 +139,16 @@ struct Patch {
     return kernel.pair_terms != nullptr ? weights.pair_terms + column : kZeros;
   }
 
-  void multiply_strip(std::span<const TilePlan> plans, size_t column, size_t k,
-                      const std::byte* next_weights) const noexcept {
-    TileJob job{.activations = nullptr,
-                .next_activations = nullptr,
-                .weights = weights.block(column, k),
-                .panel_stride = weights.stride,
-                .panels = divide_up(std::min(kernel.columns, end_column - column), kPanelRows),
-                .depth = std::min(kernel.depth, depth() - k),
-                .sums = nullptr,
-                .first_sums = k == 0 ? first_sums(column) : nullptr,
-                .prefetch = next_weights,
-                .prefetch_stride = weights.stride,
-                .prefetch_bytes = divide_up(weights.group_bytes, plans.size())};
-    if (kernel.expand != nullptr) {
-      for (size_t panel = 0; panel < job.panels; ++panel) {
-        kernel.expand(weights.block(column + panel * kPanelRows, 0), k, job.depth,
-                      expanded + panel * kernel.expanded_panel_bytes);
-      }
-      job.weights = expanded;
-      job.panel_stride = kernel.expanded_panel_bytes;
+  [[gnu::always_inline]] void multiply_strip(std::span<const TilePlan> plans, size_t column,
+                                             size_t k, TileJob& job) const noexcept {
+    job.first_sums = k == 0 ? first_sums(column) : nullptr;
+    job.weights = kernel.expand != nullptr ? expanded : weights.block(column, k);
+    for (size_t panel = 0; kernel.expand != nullptr && panel < job.panels; ++panel) {
+      kernel.expand(weights.block(column + panel * kPanelRows, 0), k, job.depth,
+                    expanded + panel * kernel.expanded_panel_bytes);
     }
     const bool last = k + job.depth == depth() && column + kernel.columns >= end_column;
-    const size_t piece = k / kernel.piece_depth;
+    const size_t piece = k >> std::countr_zero(kernel.piece_depth);
     for (const TilePlan& plan : plans) {
       job.activations = plan.activations + piece * plan.piece_bytes;
       job.next_activations = job.activations + plan.rows * prepared.row_bytes;

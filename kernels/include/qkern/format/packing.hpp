@@ -89,6 +89,7 @@ template <Quantized F>
 struct PackedBlock {
   using Scales = typename F::Scales;
   using Layout = CodeLayout<F::Codes::kBits>;
+  static_assert(kDeepestBlock % F::kDepth == 0);
   static constexpr size_t kGroups = F::kDepth / kGroupDepth;
   static constexpr size_t kSpans = Block<F>::kSpans;
 

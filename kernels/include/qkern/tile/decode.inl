@@ -4,14 +4,13 @@
 inline constexpr size_t kPanelVectors = kPanelRows / kLanes;
 
 /// Vector `v`'s part of something that starts at `offset` of each block, `kBytes` bytes a row.
-template <size_t kBytes, size_t kPanels>
-QKERN_INLINE const std::byte* lanes_at(const PanelCursor<kPanels>& panels, size_t v,
-                                       size_t offset) noexcept {
-  return panels.blocks[v / kPanelVectors] + offset + v % kPanelVectors * kLanes * kBytes;
+template <size_t kBytes>
+QKERN_INLINE const std::byte* lanes_at(PanelCursor panels, size_t v, size_t offset) noexcept {
+  return panels[v / kPanelVectors] + offset + v % kPanelVectors * kLanes * kBytes;
 }
 
 /// Groups and spans are counted from the start of the block, and quads from that of their group.
-template <Quantized F, size_t kPanels>
+template <Quantized F>
 class BlockReader {
  public:
   static constexpr size_t kGroups = PackedBlock<F>::kGroups;
@@ -19,8 +18,7 @@ class BlockReader {
   /// One for each line of a group.
   static constexpr size_t kFetches = divide_up(kBytes / kGroups, kLineBytes);
 
-  QKERN_INLINE explicit BlockReader(const PanelCursor<kPanels>& panels) noexcept
-      : panels_(panels) {}
+  QKERN_INLINE explicit BlockReader(PanelCursor panels) noexcept : panels_(panels) {}
 
   /// A quad's values plus the format's offset, one a byte.
   [[nodiscard]] QKERN_INLINE I32 bytes(size_t v, size_t group, size_t quad) const noexcept {
@@ -62,8 +60,8 @@ class BlockReader {
   [[nodiscard]] QKERN_INLINE F32 minima(size_t v, size_t span) const noexcept {
     if constexpr (Scales::kHasSubScales) {
       const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_minima_at(span)));
-      return -halves(v, Packed::kMinimaAt) *
-             to_floats(Packed::kSubsShareAByte ? (subs >> 4) & splat(15) : subs);
+      return -(halves(v, Packed::kMinimaAt) *
+               to_floats(Packed::kSubsShareAByte ? (subs >> 4) & splat(15) : subs));
     } else {
       return halves(v, Packed::kMinimaAt);
     }
@@ -105,15 +103,15 @@ class BlockReader {
     return bits_of(v, group, Layout::whole(quad));
   }
 
-  PanelCursor<kPanels> panels_;
+  PanelCursor panels_;
 };
 
 /// Gives a tile's sums their first values, if it is the first to add to them.
 template <size_t kRows, size_t kPanels>
-QKERN_INLINE void start_sums(const TileJob& job, size_t first_panel = 0) noexcept {
+QKERN_INLINE void start_sums(const TileJob& job) noexcept {
   if (job.first_sums == nullptr) return;
-  const int32_t* first = static_cast<const int32_t*>(job.first_sums) + first_panel * kPanelRows;
-  int32_t* sums = static_cast<int32_t*>(job.sums) + first_panel * kPanelRows;
+  const auto* first = static_cast<const int32_t*>(job.first_sums);
+  auto* sums = static_cast<int32_t*>(job.sums);
   QKERN_UNROLL
   for (size_t v = 0; v < kPanels * kPanelVectors; ++v) {
     const I32 values = load_as<I32>(first + v * kLanes);

@@ -3,8 +3,9 @@
 template <Quantized F, TileShape kShape>
 constexpr Kernel<float> direct_kernel() noexcept {
   using Dot = DirectDot<OperandsOf<F>>;
-  using Tiles =
-      ScaledTile<PackedStrip<Dot, F, kShape.panels>, kShape.panels, kShape.streams, kGroupQuads>;
+  using Strip = PackedStrip<Dot, F>;
+  using Tiles = TilesOf<kShape.panels, ScaledTile<Strip, kShape.panels, kGroupQuads>,
+                        ScaledTile<Strip, 1, kGroupQuads>>;
   return kernel_of<float, Tiles, kShape>(kIsa, Activations::int8,
                                          GroupWriter<Dot, OperandsOf<F>>::prepare);
 }
@@ -12,9 +13,9 @@ constexpr Kernel<float> direct_kernel() noexcept {
 template <Quantized F, TileShape kShape>
 constexpr Kernel<float> expanding_kernel() noexcept {
   using Dot = ExpandedDot<OperandsOf<F>>;
-  using Strip = ExpandedStrip<Dot, SchemeOf<F>, kShape.panels>;
+  using Strip = ExpandedStrip<Dot, SchemeOf<F>>;
   Kernel<float> kernel =
-      kernel_of<float, ScaledTile<Strip, kShape.panels, 1, kShape.step_quads>, kShape>(
+      kernel_of<float, ScaledTile<Strip, kShape.panels, kShape.step_quads>, kShape>(
           kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
   kernel.expand = Strip::template expand<F>;
   kernel.expanded_panel_bytes = kShape.depth / kGroupDepth * Strip::kBytes;

@@ -40,13 +40,17 @@ struct ExactTile {
   static constexpr size_t kVectorBytes = kLoop.expands ? sizeof(Weights) : sizeof(I32);
   static constexpr size_t kQuadBytes = kPanelVectors * kVectorBytes;  ///< of a panel's weights
 
-  QKERN_INLINE static Weights weights_at(const std::byte* from) noexcept {
-    return kLoop.expands ? load_weights<Weights>(from) : Dot::weights(load(from));
-  }
+  struct Strip {
+    PanelCursor panels;
+
+    [[nodiscard]] QKERN_INLINE Weights weights(size_t v, size_t quad) const noexcept {
+      const std::byte* const from = lanes_at<kVectorBytes / kLanes>(panels, v, quad * kQuadBytes);
+      return kLoop.expands ? load_weights<Weights>(from) : Dot::weights(load(from));
+    }
+  };
 
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
-    const auto panels = panels_at<kPanels>(job, 0, 0);
     const auto* rows = reinterpret_cast<const Piece*>(job.activations);
     const std::byte* next_activations = job.next_activations;
     Prefetcher<kPanels, kGroupQuads / std::max(kLoop.quads_per_fetch, size_t{1})> fetcher(job);
@@ -61,9 +65,10 @@ struct ExactTile {
     const int8_t* step = rows->quads;
     const int8_t* const end = step + job.depth / kQuadDepth * Dot::kQuadBytes;
     QKERN_UNROLL_BY(1)
-    for (size_t offset = 0; step != end; step += kLoop.step_quads * Dot::kQuadBytes) {
+    for (PanelCursor panels = PanelCursor::of(job); step != end;
+         panels.advance(kLoop.step_quads * kQuadBytes)) {
       QKERN_UNROLL
-      for (size_t quad = 0; quad < kLoop.step_quads; ++quad, offset += kQuadBytes) {
+      for (size_t quad = 0; quad < kLoop.step_quads; ++quad, step += Dot::kQuadBytes) {
         if constexpr (kLoop.quads_per_fetch != 0) {
           if (quad % kLoop.quads_per_fetch == 0) fetcher.fetch();
         }
@@ -71,14 +76,7 @@ struct ExactTile {
           __builtin_prefetch(next_activations);
           next_activations += 2 * Dot::kQuadBytes * kRows;
         }
-        if constexpr (kRows > 1) forget_loads();
-        Weights weights[kVectors];
-        QKERN_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) {
-          weights[v] = weights_at(lanes_at<kVectorBytes / kLanes>(panels, v, offset));
-        }
-        multiply_quad<Dot>(sums[quad % kLoop.chains], weights, step + quad * Dot::kQuadBytes,
-                           sizeof(Piece));
+        multiply_quad<Dot>(sums[quad % kLoop.chains], step, sizeof(Piece), Strip{panels}, quad);
       }
     }
 
@@ -120,9 +118,7 @@ struct ExactTile {
 template <class Plan>
 constexpr Kernel<int8_t> exact_kernel() noexcept {
   using Wide = ExactTile<Plan>;
-  constexpr size_t kPanels = Plan::kShape.panels;
-  using Tiles =
-      std::conditional_t<(kPanels > 2), WideOrNarrow<Wide, ExactTile<Plan, 1>, kPanels>, Wide>;
+  using Tiles = TilesOf<Plan::kShape.panels, Wide, ExactTile<Plan, 1>>;
   Kernel<int8_t> kernel =
       kernel_of<int8_t, Tiles, Plan::kShape>(kIsa, Activations::int8, Wide::Piece::prepare);
   if constexpr (NeedsWeightTerms<typename Plan::Dot>) kernel.pair_terms = Wide::pair_terms;

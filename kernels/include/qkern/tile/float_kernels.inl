@@ -5,14 +5,18 @@ inline constexpr Kernel<float> kFloatKernel = kernel_of<float, Tiles, kShape>(kI
                                                                               Activations::f32,
                                                                               prepare_floats);
 
-template <Float F, size_t kPanels>
+template <Float F, size_t kPanels, size_t kStepFetches>
 using FloatTiles =
-    std::conditional_t<(kPanels > 2), WideOrNarrow<FloatTile<F, kPanels>, FloatTile<F, 1>, kPanels>,
-                       FloatTile<F, kPanels>>;
+    TilesOf<kPanels, FloatTile<F, kPanels, kStepFetches>, FloatTile<F, 1, kStepFetches>>;
+
+/// One tile may be alone with a strip, and must then fetch every line of the next.
+template <Float F, TileShape kShape>
+inline constexpr Kernel<float> kDirectFloatKernel =
+    kFloatKernel<FloatTiles<F, kShape.panels, sizeof(typename F::Bits)>, kShape>;
 
 template <class F, TileShape kShape>
 constexpr Kernel<float> expanding_float_kernel() noexcept {
-  Kernel<float> kernel = kFloatKernel<FloatTiles<Float32, kShape.panels>, kShape>;
+  Kernel<float> kernel = kFloatKernel<FloatTiles<Float32, kShape.panels, 1>, kShape>;
   if constexpr (!std::is_same_v<F, Float32>) {
     kernel.expand = expand_to_floats<F>;
     kernel.expanded_panel_bytes = kShape.depth * kLineBytes;
@@ -22,8 +26,7 @@ constexpr Kernel<float> expanding_float_kernel() noexcept {
 
 template <Float F>
 constexpr KernelSet<float> float_kernels() noexcept {
-  return {kFloatKernel<FloatTiles<F, kFloatShapes.one_row.panels>, kFloatShapes.one_row>,
-          kFloatKernel<FloatTiles<F, kFloatShapes.few_rows.panels>, kFloatShapes.few_rows>,
+  return {kDirectFloatKernel<F, kFloatShapes.one_row>, kDirectFloatKernel<F, kFloatShapes.few_rows>,
           expanding_float_kernel<F, kFloatShapes.many_rows>()};
 }
 

@@ -45,30 +45,29 @@ QKERN_INLINE F32 load_floats(const std::byte* from) noexcept {
 }
 
 /// Weights of a float format. With Float32 it also serves every format's expanded strips.
-template <Float F, size_t kPanels>
+/// A step of four k has `kStepFetches` prefetches of the next strip.
+template <Float F, size_t kPanels, size_t kStepFetches>
 struct FloatTile : FloatPieces {
   static constexpr size_t kVectors = kPanels * kPanelVectors;
   static constexpr size_t kStep = 4;
-  /// A tile of one row reads all of a strip alone, and so fetches all of the next.
-  template <size_t kRows>
-  static constexpr size_t kStepFetches = kRows <= 2 ? kStep* kFloatLineBytes<F> / kLineBytes : 2;
 
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& job) noexcept {
-    const auto panels = panels_at<kPanels>(job, 0, 0);
+    PanelCursor panels = PanelCursor::of(job);
     const auto* a = reinterpret_cast<const float*>(job.activations);
     const auto* next_a = reinterpret_cast<const float*>(job.next_activations);
-    Prefetcher<kPanels, kGroupDepth / kStep * kStepFetches<kRows>> fetcher(job);
+    Prefetcher<kPanels, kGroupDepth / kStep * kStepFetches> fetcher(job);
     start_sums<kRows, kPanels>(job);
     F32 sums[kRows][kVectors];
     clear(sums);
-    size_t offset = 0;
+
     for (const float* end = a + job.depth * kRows; a != end; a += kGroupDepth * (kRows - 1)) {
       QKERN_UNROLL_BY(1)
-      for (const float* group_end = a + kGroupDepth; a != group_end; a += kStep) {
+      for (const float* group_end = a + kGroupDepth; a != group_end;
+           a += kStep, panels.advance(kStep * kFloatLineBytes<F>)) {
         QKERN_UNROLL
-        for (size_t i = 0; i < kStep; ++i, offset += kFloatLineBytes<F>) {
-          if (i % (kStep / kStepFetches<kRows>) == 0) fetcher.fetch();
+        for (size_t i = 0; i < kStep; ++i) {
+          if (i < kStepFetches) fetcher.fetch();
           if (kRows > 2 && i % 2 == 1) {
             __builtin_prefetch(next_a);
             next_a += 2 * kRows;
@@ -76,7 +75,8 @@ struct FloatTile : FloatPieces {
           F32 weights[kVectors];
           QKERN_UNROLL
           for (size_t v = 0; v < kVectors; ++v) {
-            weights[v] = load_floats<F>(lanes_at<sizeof(typename F::Bits)>(panels, v, offset));
+            weights[v] = load_floats<F>(
+                lanes_at<sizeof(typename F::Bits)>(panels, v, i * kFloatLineBytes<F>));
           }
           QKERN_UNROLL
           for (size_t r = 0; r < kRows; ++r) {
@@ -114,11 +114,11 @@ QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t 
 template <Quantized F>
 QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t depth,
                                    std::byte* out) noexcept {
-  using Reader = BlockReader<F, 1>;
+  using Reader = BlockReader<F>;
   using Scheme = SchemeOf<F>;
   const size_t end = (first + depth) / kGroupDepth;
   for (size_t group = first / kGroupDepth; group < end; ++group, out += kGroupDepth * kLineBytes) {
-    const Reader block{PanelCursor<1>{panel + group / Reader::kGroups * Reader::kBytes}};
+    const Reader block(PanelCursor{panel + group / Reader::kGroups * Reader::kBytes});
     const size_t in_block = group % Reader::kGroups;
     QKERN_UNROLL_BY(1)
     for (size_t v = 0; v < kPanelVectors; ++v) {
@@ -143,65 +143,81 @@ QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t 
 }
 
 /// Quantized weights for so few rows that each goes from its word straight to the multiplier.
-/// It takes one vector at a time, which leaves registers for decoding and keeps the code small.
 template <Quantized F>
 struct DecodingTile : FloatPieces {
-  using Reader = BlockReader<F, 1>;
+  using Reader = BlockReader<F>;
   using Scheme = SchemeOf<F>;
+  static constexpr size_t kVectors = kPanelVectors;
+  /// A minimum goes into each weight instead, as its share of a sum would cancel most of the rest.
+  static constexpr bool kScalesSums = Scheme::kHasScale && !Scheme::kHasMinimum;
 
-  /// Adds a group's products for one vector to `out`.
+  /// Enough sums to hide the multiplier's latency, and still leave registers for decoding.
   template <size_t kRows>
-  QKERN_INLINE static void multiply_group(const Reader& block, size_t v, size_t group,
-                                          const float* a, float* out) noexcept {
-    // A minimum goes into each weight, as its share of a sum would cancel most of the rest.
-    constexpr bool kScalesSums = Scheme::kHasScale && !Scheme::kHasMinimum;
-    constexpr size_t kChains = kRows == 1 ? 2 : 1;
+  using Sums = F32[std::max(4 / (kRows * kVectors), size_t{1})][kRows][kVectors];
+
+  template <size_t kChains, size_t kRows>
+  QKERN_INLINE static void multiply_quad(F32 (&sums)[kChains][kRows][kVectors], const Reader& block,
+                                         size_t group, size_t quad, const float* a) noexcept {
+    const size_t span = group * Scheme::kSpans + quad / Scheme::kQuads;
+    I32 words[kVectors];
     QKERN_UNROLL
-    for (size_t span = 0; span < Scheme::kSpans; ++span) {
-      const F32 scales = block.scales(v, group * Scheme::kSpans + span);
-      const F32 minima =
-          Scheme::kHasMinimum ? block.minima(v, group * Scheme::kSpans + span) : F32{};
-      F32 sums[kRows][kChains];
-      clear(sums);
+    for (size_t v = 0; v < kVectors; ++v) words[v] = block.words(v, group, quad);
+    QKERN_UNROLL
+    for (size_t i = 0; i < kQuadDepth; ++i) {
       QKERN_UNROLL
-      for (size_t quad = span * Scheme::kQuads; quad < (span + 1) * Scheme::kQuads; ++quad) {
-        const I32 words = block.words(v, group, quad);
+      for (size_t v = 0; v < kVectors; ++v) {
+        F32 weights = Reader::values(words[v], quad, i);
+        if constexpr (Scheme::kHasMinimum) {
+          weights = multiply_add(weights, block.scales(v, span), block.minima(v, span));
+        }
         QKERN_UNROLL
-        for (size_t i = 0; i < kQuadDepth; ++i) {
-          const F32 values = Reader::values(words, quad, i);
-          const F32 weights = kScalesSums ? values : dequantize<F>(values, scales, minima);
-          QKERN_UNROLL
-          for (size_t r = 0; r < kRows; ++r) {
-            F32& sum = sums[r][i % kChains];
-            sum = multiply_add(weights, splat(a[r * kGroupDepth + quad * kQuadDepth + i]), sum);
-          }
+        for (size_t r = 0; r < kRows; ++r) {
+          F32& sum = sums[i % kChains][r][v];
+          sum = multiply_add(weights, splat(a[r * kGroupDepth + quad * kQuadDepth + i]), sum);
         }
       }
-      QKERN_UNROLL
-      for (size_t r = 0; r < kRows; ++r) {
-        float* const to = out + r * kPatchColumns;
-        const F32 sum = kChains == 1 ? sums[r][0] : sums[r][0] + sums[r][kChains - 1];
-        store(to, kScalesSums ? multiply_add(sum, scales, load(to)) : sum + load(to));
-      }
     }
+  }
+
+  /// Moves the sums to the job's, times the scales of `span` if they still lack them.
+  template <size_t kChains, size_t kRows>
+  QKERN_INLINE static void flush(F32 (&sums)[kChains][kRows][kVectors], const Reader& block,
+                                 size_t span, float* out) noexcept {
+    QKERN_UNROLL
+    for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const size_t r = i / kVectors, v = i % kVectors;
+      F32 sum = sums[0][r][v];
+      QKERN_UNROLL
+      for (size_t chain = 1; chain < kChains; ++chain) sum = sum + sums[chain][r][v];
+      float* const to = out + r * kPatchColumns + v * kLanes;
+      store(to, kScalesSums ? multiply_add(sum, block.scales(v, span), load(to)) : sum + load(to));
+    }
+    QKERN_UNROLL
+    for (auto& chain : sums) clear(chain);
   }
 
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& given) noexcept {
     const TileJob job = given;  // a copy, which the stores cannot alias
     const auto* a = reinterpret_cast<const float*>(job.activations);
+    auto* const out = static_cast<float*>(job.sums);
     Prefetcher<1, Reader::kFetches> fetcher(job);
     start_sums<kRows, 1>(job);
-    for (size_t group = 0; group < job.depth / kGroupDepth; ++group, a += kRows * kGroupDepth) {
-      const Reader block(panels_at<1>(job, 0, group / Reader::kGroups * Reader::kBytes));
+    Sums<kRows> sums;
+    QKERN_UNROLL
+    for (auto& chain : sums) clear(chain);
+    for (size_t done = 0; done < job.depth / kGroupDepth; ++done, a += kRows * kGroupDepth) {
+      const Reader block(PanelCursor{job.weights + done / Reader::kGroups * Reader::kBytes});
+      const size_t group = done % Reader::kGroups;
       QKERN_UNROLL
-      for (size_t i = 0; i < Reader::kFetches; ++i) fetcher.fetch();
-      QKERN_UNROLL_BY(1)
-      for (size_t v = 0; v < kPanelVectors; ++v) {
-        forget_loads();
-        multiply_group<kRows>(block, v, group % Reader::kGroups, a,
-                              static_cast<float*>(job.sums) + v * kLanes);
+      for (size_t quad = 0; quad < kGroupQuads; ++quad) {
+        fetcher.fetch_for(quad);
+        multiply_quad(sums, block, group, quad, a);
+        if (kScalesSums && (quad + 1) % Scheme::kQuads == 0) {
+          flush(sums, block, group * Scheme::kSpans + quad / Scheme::kQuads, out);
+        }
       }
     }
+    if constexpr (!kScalesSums) flush(sums, Reader(PanelCursor{job.weights}), 0, out);
   }
 };

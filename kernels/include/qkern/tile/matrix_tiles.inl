@@ -68,7 +68,7 @@ struct MatrixTile : Halves {
 template <class Scheme>
 struct ScaledHalves {
   using Pair = RowPair<kGroupDepth, Scheme::kSpans>;
-  using Strip = ExpandedStrip<MatrixDot, Scheme, 1>;
+  using Strip = ExpandedStrip<MatrixDot, Scheme>;
   static constexpr size_t kPieceDepth = kGroupDepth;
 
   template <class Operands>
@@ -97,7 +97,8 @@ struct ScaledHalves {
     for (size_t i = 0; i < job.depth / Scheme::kSpan; ++i) {
       const size_t group = i / Scheme::kSpans, span = i % Scheme::kSpans;
       const Pair* const rows = pairs + group * kPairs;
-      const Strip strip(panels_at<1>(job, 0, group * Strip::kBytes + first_vector * sizeof(I32)));
+      const Strip strip(
+          PanelCursor{job.weights + group * Strip::kBytes + first_vector * sizeof(I32)});
       const auto quad = [&](size_t v, size_t index) { return strip.weights(v, 0, index); };
       MatrixSums sums[kPairs][kHalfVectors];
       multiply_pairs(sums, rows, span, span * Scheme::kQuads / 2, Scheme::kQuads / 2, quad,
@@ -111,7 +112,8 @@ struct ScaledHalves {
           forget_loads();
           add_span<Scheme>(out + r * kPatchColumns + v * kLanes,
                            MatrixDot::total(sums[r / 2][v], r % 2), scales, minima,
-                           rows[r / 2].scales[r % 2], rows[r / 2].scaled_totals[span][r % 2]);
+                           splat(rows[r / 2].scales[r % 2]),
+                           splat(rows[r / 2].scaled_totals[span][r % 2]));
         }
       }
     }

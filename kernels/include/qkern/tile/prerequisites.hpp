@@ -36,8 +36,8 @@ struct ScaleScheme {
 template <Quantized F>
 using SchemeOf = ScaleScheme<F::Scales::kSpan, !RowScaled<F>, F::Scales::kHasMinimum>;
 
-/// Tile::run<rows> for each height that occurs when `shape.from_rows` rows or more are shared out
-/// evenly, or more precisely for the next multiple of kMultiple.
+/// Tiles::run for each height that occurs when `from_rows` rows or more are shared out evenly,
+/// rounded up to a multiple of kMultiple.
 template <class Tiles, TileShape kShape, size_t kMultiple = 1>
 constexpr std::array<Tile, kMostTileRows> tiles_of() noexcept {
   constexpr size_t kShortest = [] {
@@ -57,7 +57,7 @@ constexpr std::array<Tile, kMostTileRows> tiles_of() noexcept {
   return tiles;
 }
 
-/// A kernel of `Tiles`, which also say how their activations are prepared.
+/// A kernel of `Tiles`, which also give the size of their activations' pieces.
 template <class Input, class Tiles, TileShape kShape, size_t kRowMultiple = 1>
 constexpr Kernel<Input> kernel_of(Isa isa, Activations activations,
                                   void (*prepare)(const Rows<Input>&, std::byte*)) noexcept {
@@ -65,8 +65,8 @@ constexpr Kernel<Input> kernel_of(Isa isa, Activations activations,
           .activations = activations,
           .from_rows = kShape.from_rows,
           .rows = kShape.rows,
-          .columns = kShape.streams * kShape.panels * kPanelRows,
-          .column_unit = kShape.panels * kPanelRows,
+          .columns = kShape.panels * kPanelRows,
+
           .depth = kShape.depth,
           .piece_depth = Tiles::kPieceDepth,
           .piece_bytes = Tiles::kPieceBytes,
@@ -99,23 +99,43 @@ struct WideOrNarrow : Wide {
   }
 };
 
-/// Where each of a tile's panels has its current block.
-template <size_t kPanels>
-struct PanelCursor {
-  const std::byte* blocks[kPanels];
-};
+template <size_t kPanels, class Wide, class Narrow>
+using TilesOf = std::conditional_t<(kPanels > 2), WideOrNarrow<Wide, Narrow, kPanels>, Wide>;
 
-template <size_t kPanels>
-[[gnu::always_inline]] inline PanelCursor<kPanels> panels_at(const TileJob& job, size_t first_panel,
-                                                             size_t offset) noexcept {
-  PanelCursor<kPanels> cursor;
-  QKERN_UNROLL
-  for (size_t p = 0; p < kPanels; ++p) {
-    const size_t panel = p == 0 ? first_panel : std::min(first_panel + p, job.panels - 1);
-    cursor.blocks[p] = job.weights + panel * job.panel_stride + offset;
-  }
-  return cursor;
+/// Keeps an address in a register of its own. GCC would otherwise compute several in one vector, or
+/// hoist every sum that it can and spill them.
+template <class T>
+[[gnu::always_inline]] inline T in_register(T value) noexcept {
+  asm("" : "+r"(value));
+  return value;
 }
+
+/// The same place in each of a tile's panels. It is no array, which GCC would keep on the stack.
+struct PanelCursor {
+  const std::byte* first;
+  const std::byte* second = nullptr;
+  const std::byte* third = nullptr;
+  const std::byte* fourth = nullptr;
+
+  /// The start of a job's strip.
+  [[gnu::always_inline]] static PanelCursor of(const TileJob& job) noexcept {
+    const size_t last = job.panels - 1;
+    return {job.weights, job.weights + std::min<size_t>(1, last) * job.panel_stride,
+            job.weights + std::min<size_t>(2, last) * job.panel_stride,
+            job.weights + std::min<size_t>(3, last) * job.panel_stride};
+  }
+
+  [[nodiscard, gnu::always_inline]] const std::byte* operator[](size_t panel) const noexcept {
+    return panel == 0 ? first : panel == 1 ? second : panel == 2 ? third : fourth;
+  }
+
+  [[gnu::always_inline]] void advance(size_t bytes) noexcept {
+    first = in_register(first + bytes);
+    second = in_register(second + bytes);
+    third = in_register(third + bytes);
+    fourth = in_register(fourth + bytes);
+  }
+};
 
 /// Fetches a tile's share of the next weights in kFetches even steps a group, so that memory is
 /// never idle and never flooded.
@@ -123,37 +143,32 @@ template <size_t kPanels, size_t kFetches>
 class Prefetcher {
  public:
   [[gnu::always_inline]] explicit Prefetcher(const TileJob& job) noexcept
-      : next_(job.prefetch),
-        stride_(job.prefetch_stride),
-        step_(divide_up(job.prefetch_bytes, kFetches)) {}
-
-  /// The same for the panels from `panel` on.
-  [[nodiscard, gnu::always_inline]] Prefetcher from(size_t panel) const noexcept {
-    Prefetcher moved = *this;
-    moved.next_ += panel * stride_;
-    return moved;
+      : next_(job.prefetch), step_(divide_up(job.prefetch_bytes, std::max(kFetches, size_t{1}))) {
+    QKERN_UNROLL
+    for (size_t p = 1; p < kPanels; ++p) offsets_[p] = in_register(p * job.prefetch_stride);
   }
-
-  [[gnu::always_inline]] void skip(size_t groups) noexcept { next_ += groups * kFetches * step_; }
 
   [[gnu::always_inline]] void fetch() noexcept {
     QKERN_UNROLL
-    for (size_t p = 0; p < kPanels; ++p) __builtin_prefetch(next_ + p * stride_);
-    next_ += step_;
+    for (const size_t offset : offsets_) __builtin_prefetch(next_ + offset);
+    next_ = in_register(next_ + step_);
   }
 
   /// The fetches that fall to one quad of a group.
   [[gnu::always_inline]] void fetch_for(size_t quad) noexcept {
+    const size_t count = fetches_before(quad + 1) - fetches_before(quad);
     QKERN_UNROLL
-    for (size_t i = quad * kFetches / kGroupQuads; i < (quad + 1) * kFetches / kGroupQuads; ++i) {
-      fetch();
-    }
+    for (size_t i = 0; i < count; ++i) fetch();
   }
 
  private:
+  static constexpr size_t fetches_before(size_t quad) noexcept {
+    return divide_up(quad * kFetches, kGroupQuads);
+  }
+
   const std::byte* next_;
-  size_t stride_;
   size_t step_;
+  size_t offsets_[kPanels] = {};
 };
 
 /// One row's group of activations, as a scaled tile reads it.

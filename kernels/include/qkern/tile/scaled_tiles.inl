@@ -1,15 +1,19 @@
 // Tiles for int8 activations and scaled weights. They do reference::int8_sums, operation for
 // operation, so their shape never changes a bit.
 
-/// The dot stage: one quad of each of kRows rows, `stride` apart, by a quad of each vector.
-template <class Dot, size_t kRows, size_t kVectors, class Weights>
-QKERN_INLINE void multiply_quad(I32 (&sums)[kRows][kVectors], const Weights (&weights)[kVectors],
-                                const int8_t* quad, size_t stride) noexcept {
+/// The dot stage: one quad of each of kRows rows, `stride` apart, by `strip.weights(v, where...)`.
+template <class Dot, size_t kRows, size_t kVectors, class Strip, class... Where>
+QKERN_INLINE void multiply_quad(I32 (&sums)[kRows][kVectors], const int8_t* quad, size_t stride,
+                                const Strip& strip, Where... where) noexcept {
+  forget_loads();
+  decltype(Dot::weights(I32{})) weights[kVectors];
   QKERN_UNROLL
   for (size_t r = 0; r < kRows; ++r) {
     const auto activations = Dot::activations(quad + r * stride);
     QKERN_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
+      // As late as possible, so that a single row holds one vector of them at a time.
+      if (r == 0) weights[v] = strip.weights(v, where...);
       sums[r][v] = Dot::accumulate(sums[r][v], weights[v], activations);
     }
   }
@@ -17,11 +21,11 @@ QKERN_INLINE void multiply_quad(I32 (&sums)[kRows][kVectors], const Weights (&we
 
 /// The float stage: adds a span's whole-number products to a vector of sums.
 template <class Scheme>
-QKERN_INLINE void add_span(float* sums, I32 dots, F32 scales, F32 minima, float activation_scale,
-                           float scaled_total) noexcept {
+QKERN_INLINE void add_span(float* sums, I32 dots, F32 scales, F32 minima, F32 activation_scale,
+                           F32 scaled_total) noexcept {
   const F32 products = Scheme::kHasScale ? to_floats(dots) * scales : to_floats(dots);
-  F32 totals = multiply_add(products, splat(activation_scale), load(sums));
-  if constexpr (Scheme::kHasMinimum) totals = multiply_add(minima, splat(scaled_total), totals);
+  F32 totals = multiply_add(products, activation_scale, load(sums));
+  if constexpr (Scheme::kHasMinimum) totals = multiply_add(minima, scaled_total, totals);
   store(sums, totals);
 }
 
@@ -69,7 +73,7 @@ struct GroupWriter {
   }
 };
 
-template <class Strip, size_t kPanels, size_t kStreams, size_t kStepQuads>
+template <class Strip, size_t kPanels, size_t kStepQuads>
 struct ScaledTile {
   using Dot = typename Strip::Dot;
   using Scheme = typename Strip::Scheme;
@@ -79,6 +83,17 @@ struct ScaledTile {
   static constexpr size_t kPieceDepth = kGroupDepth;
   static constexpr size_t kPieceBytes = sizeof(Group);
 
+  struct RowFactors {
+    DotTerms terms;
+    F32 scale;
+    F32 scaled_total;
+  };
+
+  QKERN_INLINE static RowFactors factors_of(const Group& row, size_t span) noexcept {
+    forget_loads();
+    return {row.spans[span].terms, splat(row.scale), splat(row.spans[span].scaled_total)};
+  }
+
   /// `rows` is this group of each row, and `span` counts from the group's start.
   template <size_t kRows>
   QKERN_INLINE static void multiply_span(const Strip& strip, size_t group, size_t span,
@@ -86,9 +101,10 @@ struct ScaledTile {
     const size_t in_block = group * Scheme::kSpans + span;
     I32 sums[kRows][kVectors];
     QKERN_UNROLL
-    for (size_t i = 0; i < kRows * kVectors; ++i) {
-      const size_t r = i / kVectors, v = i % kVectors;
-      sums[r][v] = strip.start(v, in_block, Dot::start(rows[r].spans[span].terms));
+    for (size_t r = 0; r < kRows; ++r) {
+      const I32 start = Dot::start(rows[r].spans[span].terms);
+      QKERN_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = strip.start(v, in_block, start);
     }
 
     constexpr size_t kStep = std::min(kStepQuads, Scheme::kQuads);
@@ -98,24 +114,22 @@ struct ScaledTile {
       QKERN_UNROLL
       for (size_t i = 0; i < kStep; ++i) {
         fetcher.fetch_for(kStep == Scheme::kQuads ? first + i : i);
-        if constexpr (kRows > 1) forget_loads();
-        decltype(strip.weights(0, 0, 0)) weights[kVectors];
-        QKERN_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) weights[v] = strip.weights(v, group, first + i);
-        multiply_quad<Dot>(sums, weights, rows->quads[first + i], sizeof(Group));
+        multiply_quad<Dot>(sums, rows->quads[first + i], sizeof(Group), strip, group, first + i);
       }
     }
 
+    // One row has registers to keep these in; more rows load theirs again for each vector.
+    RowFactors factors = factors_of(rows[0], span);
     QKERN_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
       const F32 scales = Scheme::kHasScale ? strip.scales(v, in_block) : F32{};
       const F32 minima = Scheme::kHasMinimum ? strip.minima(v, in_block) : F32{};
       QKERN_UNROLL
       for (size_t r = 0; r < kRows; ++r) {
-        forget_loads();
-        const auto& [terms, scaled_total] = rows[r].spans[span];
-        add_span<Scheme>(out + r * kPatchColumns + v * kLanes, Dot::total(sums[r][v], terms),
-                         scales, minima, rows[r].scale, scaled_total);
+        if constexpr (kRows > 1) factors = factors_of(rows[r], span);
+        add_span<Scheme>(out + r * kPatchColumns + v * kLanes,
+                         Dot::total(sums[r][v], factors.terms), scales, minima, factors.scale,
+                         factors.scaled_total);
       }
     }
   }
@@ -123,27 +137,19 @@ struct ScaledTile {
   template <size_t kRows>
   QKERN_KERNEL static void run(const TileJob& given) noexcept {
     const TileJob job = given;  // a copy, which the stores cannot alias
-    const size_t panels = kStreams == 1 ? kPanels : job.panels;
-    for (size_t panel = 0; panel < panels; panel += kPanels) start_sums<kRows, kPanels>(job, panel);
-    const auto* groups = reinterpret_cast<const Group*>(job.activations);
-    Fetcher next(job);
-    const size_t end = job.depth / (Strip::kGroups * kGroupDepth) * Strip::kBytes;
-    for (size_t offset = 0; offset != end; offset += Strip::kBytes) {
+    start_sums<kRows, kPanels>(job);
+    const auto* rows = reinterpret_cast<const Group*>(job.activations);
+    Fetcher fetcher(job);
+    const Group* const end = rows + job.depth / kGroupDepth * kRows;
+    for (PanelCursor block = PanelCursor::of(job); rows != end; block.advance(Strip::kBytes)) {
+      const Strip strip(block);
       QKERN_UNROLL_BY(1)
-      for (size_t panel = 0; panel < panels; panel += kPanels) {
-        const Strip strip(panels_at<kPanels>(job, panel, offset));
-        Fetcher fetcher = next.from(panel);
-        float* const out = static_cast<float*>(job.sums) + panel * kPanelRows;
-        QKERN_UNROLL_BY(1)
-        for (size_t group = 0; group < Strip::kGroups; ++group) {
-          QKERN_UNROLL
-          for (size_t span = 0; span < Scheme::kSpans; ++span) {
-            multiply_span<kRows>(strip, group, span, groups + group * kRows, fetcher, out);
-          }
+      for (size_t group = 0; group < Strip::kGroups; ++group, rows += kRows) {
+        QKERN_UNROLL
+        for (size_t span = 0; span < Scheme::kSpans; ++span) {
+          multiply_span<kRows>(strip, group, span, rows, fetcher, static_cast<float*>(job.sums));
         }
       }
-      groups += Strip::kGroups * kRows;
-      next.skip(Strip::kGroups);
     }
   }
 };

@@ -6,14 +6,13 @@
 //   scales(v, span), minima(v, span)
 
 /// Decoded in registers, for too few rows to repay anything else.
-template <class TheDot, Quantized F, size_t kPanels>
+template <class TheDot, Quantized F>
 requires DotFor<TheDot, OperandsOf<F>>
-struct PackedStrip : BlockReader<F, kPanels> {
+struct PackedStrip : BlockReader<F> {
   using Dot = TheDot;
   using Scheme = SchemeOf<F>;
 
-  QKERN_INLINE explicit PackedStrip(const PanelCursor<kPanels>& panels) noexcept
-      : BlockReader<F, kPanels>(panels) {}
+  QKERN_INLINE explicit PackedStrip(PanelCursor panels) noexcept : BlockReader<F>(panels) {}
 
   [[nodiscard]] QKERN_INLINE auto weights(size_t v, size_t group, size_t quad) const noexcept {
     return Dot::weights(this->bytes(v, group, quad));
@@ -27,7 +26,7 @@ struct PackedStrip : BlockReader<F, kPanels> {
 
 /// Decoded once, without loss, for all the tiles that go by. A block is one group: its weights, and
 /// then for each span whichever of scales, minima and terms there are.
-template <class TheDot, class TheScheme, size_t kPanels>
+template <class TheDot, class TheScheme>
 class ExpandedStrip {
  public:
   using Dot = TheDot;
@@ -46,13 +45,12 @@ class ExpandedStrip {
   /// Several tiles share a strip, so each has little of the next one to fetch.
   static constexpr size_t kFetches = 4;
 
-  QKERN_INLINE explicit ExpandedStrip(const PanelCursor<kPanels>& panels) noexcept
-      : panels_(panels) {}
+  QKERN_INLINE explicit ExpandedStrip(PanelCursor panels) noexcept : panels_(panels) {}
 
   [[nodiscard]] QKERN_INLINE Weights weights(size_t v, size_t /*group*/,
                                              size_t quad) const noexcept {
-    return load_weights<Weights>(panels_.blocks[v / kPanelVectors] +
-                                 weights_at(v % kPanelVectors, quad));
+    return load_weights<Weights>(
+        lanes_at<sizeof(Weights) / kLanes>(panels_, v, weights_at(0, quad)));
   }
 
   [[nodiscard]] QKERN_INLINE I32 start(size_t v, size_t span, I32 sums) const noexcept {
@@ -76,10 +74,10 @@ class ExpandedStrip {
   requires DotFor<Dot, OperandsOf<F>> QKERN_KERNEL static void expand(const std::byte* panel,
                                                                       size_t first, size_t depth,
                                                                       std::byte* out) noexcept {
-    using Reader = BlockReader<F, 1>;
+    using Reader = BlockReader<F>;
     panel += first / F::kDepth * Reader::kBytes;
     for (size_t done = 0; done < depth; done += F::kDepth, panel += Reader::kBytes) {
-      const Reader block{PanelCursor<1>{panel}};
+      const Reader block(PanelCursor{panel});
       QKERN_UNROLL_BY(1)
       for (size_t group = 0; group < Reader::kGroups; ++group, out += kBytes) {
         QKERN_UNROLL
@@ -124,5 +122,5 @@ class ExpandedStrip {
     }
   }
 
-  PanelCursor<kPanels> panels_;
+  PanelCursor panels_;
 };

@@ -25,11 +25,11 @@ using ExpandedDot = PairDotOr<Operands, WinogradDot>;
 // A single row reads four panels: Zen 3 draws a third more from memory than with one.
 template <class Operands>
 inline constexpr TileShapes kScaledShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024, .streams = 4},
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 2048},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},
     .many_rows = DotFor<PairDot<true, true>, Operands>
                      ? TileShape{.from_rows = 9, .rows = 6, .panels = 1, .depth = 1024}
-                     : TileShape{.from_rows = 9, .rows = 4, .panels = 1, .depth = 512}};
+                     : TileShape{.from_rows = 13, .rows = 4, .panels = 1, .depth = 512}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
@@ -37,7 +37,7 @@ inline constexpr TileShapes kDecodingShapes{
     .many_rows = {.from_rows = 4, .rows = 6, .panels = 1, .depth = 256}};
 
 inline constexpr TileShapes kFloatShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 256},
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 2, .depth = 1024},
     .few_rows = {.from_rows = 2, .rows = 6, .panels = 1, .depth = 256},
     .many_rows = {.from_rows = 13, .rows = 6, .panels = 1, .depth = 256}};
 

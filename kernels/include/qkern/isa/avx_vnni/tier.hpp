@@ -35,7 +35,7 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
 // Twelve sums, two weight vectors and a broadcast, of sixteen registers.
 template <class Operands>
 inline constexpr TileShapes kScaledShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024, .streams = 4},
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 2, .depth = 1024},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},
     .many_rows = {.from_rows = 9, .rows = 6, .panels = 1, .depth = 1024, .step_quads = 2}};
 

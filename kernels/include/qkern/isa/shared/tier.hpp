@@ -73,11 +73,8 @@ concept NeedsWeightTerms = requires {
 struct TileShape {
   size_t from_rows;  ///< the fewest rows of a product that take these tiles
   size_t rows;       ///< of the tallest
-  size_t panels;     ///< in registers at once
+  size_t panels;     ///< 1, 2 or 4
   size_t depth;      ///< of a strip
-  /// How many times its width a tile takes in turn, a block at a time. Memory delivers several
-  /// streams faster than one.
-  size_t streams = 1;
   /// The quads to a pass of the inner loop, where the strip is expanded and so has a regular one.
   size_t step_quads = kGroupQuads;
 };
