@@ -219,6 +219,7 @@ inline constexpr ProductPath kExactReferencePath{Isa::reference, Activations::in
 
 inline namespace QKERN_ENTRIES {
 
+// NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE void multiply_exactly(const char* function, const PlainOperand& weights,
                                     const ExactOperands& operands, Options options) {
   const Checks check(function);
@@ -264,6 +265,7 @@ QKERN_LINKAGE void multiply_exactly(const char* function, const PackedMatrix& we
   }
   last_path = kExactReferencePath;
 }
+// NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace QKERN_ENTRIES
 }  // namespace qkern::detail

@@ -128,6 +128,7 @@ inline Destination<float> destination_of(const FloatTarget& target) noexcept {
 
 inline namespace QKERN_ENTRIES {
 
+// NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE void multiply(const ProductNames& names, const FloatTargets& targets,
                             const FloatInput& input, Options options) {
   const Checks check(names.function);
@@ -155,6 +156,7 @@ QKERN_LINKAGE void multiply(const ProductNames& names, const FloatTargets& targe
     }
   }
 }
+// NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace QKERN_ENTRIES
 }  // namespace qkern::detail

@@ -66,6 +66,7 @@ inline void run_norm(Norm norm, const NormCall& call, const float* beta, const O
 
 inline namespace QKERN_ENTRIES {
 
+// NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE void normalize_layers(const NormCall& call, std::span<const float> beta) {
   const Options options = checked_norm(call, beta.data(), beta.size());
   run_norm(layer_norm_kernel(options.isa), call, beta.data(), options);
@@ -119,6 +120,7 @@ QKERN_LINKAGE void dequantize_nibbles(std::span<const uint8_t> packed, float sca
   nibble_kernels(may_overflow ? Isa::reference : isa)
       .from_nibbles(packed.data(), count, scale, out.data());
 }
+// NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace QKERN_ENTRIES
 }  // namespace qkern::detail

@@ -6,6 +6,7 @@
 
 namespace qkern::detail::inline QKERN_ENTRIES {
 
+// NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE int most_own_threads() noexcept {
 #if defined(_OPENMP)
   return allowed_threads(usable_cpus());
@@ -13,5 +14,6 @@ QKERN_LINKAGE int most_own_threads() noexcept {
   return 1;
 #endif
 }
+// NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace qkern::detail::inline QKERN_ENTRIES

@@ -61,6 +61,7 @@ PackedMatrix pack_matrix(const Packing& packing, const Options& options, const P
 
 inline namespace QKERN_ENTRIES {
 
+// NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE PackedMatrix pack_bytes(const Packing& packing, std::span<const std::byte> data) {
   const Checks check(packing.function);
   const Options options = check.options(packing.options);
@@ -109,6 +110,7 @@ QKERN_LINKAGE PackedMatrix pack_int8(const Packing& packing, std::span<const int
     panels.scales[row] = b_scales[row];
   });
 }
+// NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace QKERN_ENTRIES
 }  // namespace qkern::detail

@@ -76,7 +76,8 @@ struct ExactTile {
           __builtin_prefetch(next_activations);
           next_activations += 2 * Dot::kQuadBytes * kRows;
         }
-        multiply_quad<Dot>(sums[quad % kLoop.chains], step, sizeof(Piece), Strip{panels}, quad);
+        DotStage<Dot>::multiply_quad(sums[quad % kLoop.chains], step, sizeof(Piece), Strip{panels},
+                                     quad);
       }
     }
 

@@ -2,22 +2,27 @@
 // operation, so their shape never changes a bit.
 
 /// The dot stage: one quad of each of kRows rows, `stride` apart, by `strip.weights(v, where...)`.
-template <class Dot, size_t kRows, size_t kVectors, class Strip, class... Where>
-QKERN_INLINE void multiply_quad(I32 (&sums)[kRows][kVectors], const int8_t* quad, size_t stride,
-                                const Strip& strip, Where... where) noexcept {
-  forget_loads();
-  decltype(Dot::weights(I32{})) weights[kVectors];
-  QKERN_UNROLL
-  for (size_t r = 0; r < kRows; ++r) {
-    const auto activations = Dot::activations(quad + r * stride);
+/// As a free function it would clash with that of the tier that this one extends.
+template <class Dot>
+struct DotStage {
+  template <size_t kRows, size_t kVectors, class Strip, class... Where>
+  QKERN_INLINE static void multiply_quad(I32 (&sums)[kRows][kVectors], const int8_t* quad,
+                                         size_t stride, const Strip& strip,
+                                         Where... where) noexcept {
+    forget_loads();
+    decltype(Dot::weights(I32{})) weights[kVectors];
     QKERN_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      // As late as possible, so that a single row holds one vector of them at a time.
-      if (r == 0) weights[v] = strip.weights(v, where...);
-      sums[r][v] = Dot::accumulate(sums[r][v], weights[v], activations);
+    for (size_t r = 0; r < kRows; ++r) {
+      const auto activations = Dot::activations(quad + r * stride);
+      QKERN_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        // As late as possible, so that a single row holds one vector of them at a time.
+        if (r == 0) weights[v] = strip.weights(v, where...);
+        sums[r][v] = Dot::accumulate(sums[r][v], weights[v], activations);
+      }
     }
   }
-}
+};
 
 /// The float stage: adds a span's whole-number products to a vector of sums.
 template <class Scheme>
@@ -114,7 +119,8 @@ struct ScaledTile {
       QKERN_UNROLL
       for (size_t i = 0; i < kStep; ++i) {
         fetcher.fetch_for(kStep == Scheme::kQuads ? first + i : i);
-        multiply_quad<Dot>(sums, rows->quads[first + i], sizeof(Group), strip, group, first + i);
+        DotStage<Dot>::multiply_quad(sums, rows->quads[first + i], sizeof(Group), strip, group,
+                                     first + i);
       }
     }
 
