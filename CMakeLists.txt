@@ -12,6 +12,9 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   # The published figures are for the plain -O2 that most engines build with.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  # Most of a file's compile time is the headers of its libraries, so several read them together.
+  set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several of a target's files at once")
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "How many")
   set(CMAKE_CXX_EXTENSIONS OFF)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
