@@ -65,6 +65,10 @@ run_kernel_suite(kernels_past_2_to_the_31 kernels_test "Huge.*" LABELS large)
 run_kernel_suite(kernels_forced_by_environment kernels_test "Dispatch.*:ThreadCount.*")
 set_tests_properties(kernels_forced_by_environment PROPERTIES
   ENVIRONMENT "QKERN_ISA=portable;OMP_NUM_THREADS=1")
+if(QKERN_OPENMP AND OpenMP_CXX_FOUND)
+  run_kernel_suite(kernels_thread_limit kernels_test "Threads.OpenMpsLimit*"
+    ENVIRONMENT OMP_THREAD_LIMIT=2)
+endif()
 run_kernel_suite(kernels_unknown_tier_in_environment kernels_test "Dispatch.Automatic*"
   ENVIRONMENT QKERN_ISA=sse9 PASS_REGULAR_EXPRESSION "QKERN_ISA is .?.sse9")
 

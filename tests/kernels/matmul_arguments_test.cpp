@@ -44,6 +44,12 @@ TEST_F(MatmulArguments, OverlapsAreRefused) {
   EXPECT_TRUE(is_refused([&] { matmul(crossing, a_, 3); }, {"outputs 0 and 1 overlap"}));
 }
 
+TEST_F(MatmulArguments, InputAndOutputMayInterleave) {
+  std::vector<float> rows(2 * 37, 1.0f);
+  matmul(weights_, Strided(rows, 37), 2, span(rows).subspan(32), {.stride = 37});
+  EXPECT_NEAR(rows.back(), 32, 0.01);
+}
+
 TEST_F(MatmulArguments, OneBadMatrixStopsThemAll) {
   const Weights wider = Weights::from_f32(Format::f16, std::vector(33, 1.0f), 1, 33);
   const Projection mixed[] = {{weights_, out_}, {wider, span(out_).subspan(20)}};

@@ -94,6 +94,11 @@ TEST_F(Threads, QkernStartsTheThreadsAskedFor) {
   }).join();
 }
 
+TEST_F(Threads, OpenMpsLimitHolds) {
+  product({.threads = 4});
+  EXPECT_EQ(last_product_path().threads, std::min(4, omp_get_thread_limit()));
+}
+
 TEST_F(Threads, AForkedChildHasThreadsOfItsOwn) {
   if (std::getenv("QKERN_TEST_EMULATOR") != nullptr)
     GTEST_SKIP() << "QEMU cannot start threads after a fork";

@@ -80,6 +80,9 @@ TEST_P(Tier, NormsGoStraightIntoQuantizedActivations) {
   EXPECT_TRUE(
       is_refused([&] { quantized.assign_rms_norm(x, span(gamma).first(76), 0); }, {"multiple"}));
   EXPECT_TRUE(is_refused([&] { quantized.assign(x, kM + 1, kK); }, {"a holds"}));
+  const span<const float> own = quantized.values().subspan(kK, kK);
+  EXPECT_TRUE(is_refused([&] { quantized.assign(own, 1, kK); }, {"overlaps a"}));
+  EXPECT_TRUE(is_refused([&] { quantized.assign_rms_norm(own, gamma, 0); }, {"overlaps x"}));
   expect_the_same();
 }
 

@@ -54,7 +54,7 @@ inline void scaled_product(const ProductNames& names, const Weights& weights,
 
 inline namespace QKERN_FLAGS {
 
-/// Several matrices in one parallel step, such as Q, K and V. Each gets the bits it would alone.
+/// Several matrices in one parallel step, such as Q, K and V. Each gets the result it would alone.
 inline void matmul(std::span<const Projection> projections, Strided a, std::size_t m,
                    Options options = {}) {
   detail::multiply({"matmul"}, detail::targets_of(projections), {a.values, m, a.stride}, options);

@@ -1,6 +1,7 @@
 // Which tuned tiers this CPU and operating system can run.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "qkern/base/config.hpp"
@@ -18,6 +19,7 @@ struct CpuFeatures {
   bool avx512_vnni = false;
   bool neon_dotprod = false;
   bool neon_i8mm = false;
+  bool spare[3] = {};  ///< to fill a word
 };
 
 #if defined(QKERN_X86_64)
@@ -70,9 +72,13 @@ inline CpuFeatures detect_cpu_features() noexcept {
 
 #endif
 
-inline const CpuFeatures& cpu_features() noexcept {
-  static const CpuFeatures features = detect_cpu_features();
-  return features;
+/// No guarded static: a child that was forked during its first use would wait for it for ever.
+inline CpuFeatures cpu_features() noexcept {
+  constexpr std::uint64_t kUnknown = UINT64_MAX;
+  static std::atomic<std::uint64_t> known = kUnknown;
+  std::uint64_t bits = known.load(std::memory_order_relaxed);
+  if (bits == kUnknown) known = bits = __builtin_bit_cast(std::uint64_t, detect_cpu_features());
+  return __builtin_bit_cast(CpuFeatures, bits);
 }
 
 }  // namespace qkern::detail::inline QKERN_FLAGS

@@ -60,7 +60,7 @@ struct TileJob {
   const std::byte* weights;  ///< the first panel from this depth, or what `expand` made of it
   size_t panel_stride;
   size_t panels;  ///< how many exist; a wider tile reads the last one again
-  size_t depth;   ///< whole blocks
+  size_t depth;   ///< whole groups; whole blocks, unless they were expanded
   void* sums;     ///< f32 or int32, with rows kPatchColumns apart
   /// If set, each row of sums is first overwritten with these: one a column, in whole panels.
   const void* first_sums;
@@ -82,7 +82,7 @@ struct Kernel {
   size_t from_rows;         ///< the fewest rows of a product that repay it
   size_t rows;              ///< of its tallest tile
   size_t columns;           ///< of every tile: whole panels
-  size_t depth;             ///< the most for one call of a tile: whole blocks
+  size_t depth;             ///< the most for one call of a tile
   size_t piece_depth;       ///< prepared activations come in pieces of this power of two,
   size_t piece_bytes;       ///< which take this many bytes a row
   size_t row_multiple = 1;  ///< a tile's rows are padded to a multiple of this

@@ -100,7 +100,7 @@ constexpr bool isa_built_in(Isa isa) noexcept {
 
 /// Whether this CPU and operating system can run the tier.
 inline bool isa_supported(Isa isa) noexcept {
-  const detail::CpuFeatures& cpu = detail::cpu_features();
+  const detail::CpuFeatures cpu = detail::cpu_features();
   switch (isa) {
     case Isa::avx2:
       return cpu.avx2;

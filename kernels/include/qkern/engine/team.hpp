@@ -33,13 +33,17 @@ inline int64_t nanoseconds_now() noexcept {
 
 /// The CPUs in the affinity mask, or the container's quota if that is less.
 inline int usable_cpus() noexcept {
-  static const int quota = container_cpu_quota();
+  // No guarded static: a child that was forked during its first use would wait for it for ever.
+  static std::atomic<int> known_quota = -1;
+  if (known_quota < 0) known_quota = container_cpu_quota();
+  const int quota = known_quota;
   return quota > 0 ? std::min(omp_get_num_procs(), quota) : omp_get_num_procs();
 }
 
 /// The most threads that OpenMP would give a region here.
 inline int allowed_threads(int cpus) noexcept {
-  return omp_in_parallel() != 0 ? 1 : std::min(omp_get_max_threads(), cpus);
+  return omp_in_parallel() != 0 ? 1
+                                : std::min({omp_get_max_threads(), omp_get_thread_limit(), cpus});
 }
 
 /// Waits for `done()` until `deadline`, and lets any other thread have the core meanwhile.

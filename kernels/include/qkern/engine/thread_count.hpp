@@ -26,8 +26,9 @@ inline Crew crew_for(const Options& options, size_t shares) {
   }
 #if defined(_OPENMP)
   if (options.threads > 0) {
-    // As OpenMP would, where the application does not allow another level of threads.
-    return {omp_get_active_level() < omp_get_max_active_levels() ? wanted : 1, nullptr};
+    // As many as OpenMP would give a region that asked for them.
+    if (omp_get_active_level() >= omp_get_max_active_levels()) return {1, nullptr};
+    return {std::min(wanted, static_cast<size_t>(omp_get_thread_limit())), nullptr};
   }
   if (Team* team = Team::of_this_thread()) {
     return {std::min(wanted, team->useful_threads()), nullptr};

@@ -15,18 +15,32 @@ inline size_t stride_of(const FloatTarget& target) noexcept {
   return target.output.stride != 0 ? target.output.stride : target.weights->rows();
 }
 
-/// Whether two outputs of `m` rows have a value in common. They may interleave.
-[[gnu::noinline]] inline bool outputs_collide(const FloatTarget& one, const FloatTarget& other,
-                                              size_t m) noexcept {
-  const auto row_of = [](const FloatTarget& target, size_t row) {
-    return reinterpret_cast<std::uintptr_t>(target.out.data() + row * stride_of(target));
-  };
-  const size_t one_bytes = one.weights->rows() * sizeof(float);
-  const size_t other_bytes = other.weights->rows() * sizeof(float);
-  for (size_t i = 0, j = 0; i < m && j < m && one_bytes != 0 && other_bytes != 0;) {
-    if (row_of(one, i) + one_bytes <= row_of(other, j)) {
+/// `m` rows in memory.
+struct RowsAt {
+  const float* first;
+  size_t width;
+  size_t stride;
+
+  [[nodiscard]] std::uintptr_t start(size_t row) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(first) + row * stride * sizeof(float);
+  }
+  [[nodiscard]] std::uintptr_t end(size_t row) const noexcept {
+    return start(row) + width * sizeof(float);
+  }
+};
+
+inline RowsAt rows_of(const FloatTarget& target) noexcept {
+  return {target.out.data(), target.weights->rows(), stride_of(target)};
+}
+
+/// Whether they have a value in common. They may interleave.
+inline bool collide(const RowsAt& one, const RowsAt& other, size_t m) noexcept {
+  if (m == 0 || one.width == 0 || other.width == 0) return false;
+  if (one.end(m - 1) <= other.start(0) || other.end(m - 1) <= one.start(0)) return false;
+  for (size_t i = 0, j = 0; i < m && j < m;) {
+    if (one.end(i) <= other.start(j)) {
       ++i;
-    } else if (row_of(other, j) + other_bytes <= row_of(one, i)) {
+    } else if (other.end(j) <= one.start(i)) {
       ++j;
     } else {
       return true;
@@ -60,7 +74,8 @@ inline Rows<float> checked_rows(const Checks& check, const ProductNames& names,
               target.weights->cols(), cols);
     }
     const std::span<float> out = checked_output(check, names, target, m);
-    check.apart(names.out, out, names.a, a);
+    if (collide(rows_of(target), {a.data(), cols, stride}, m))
+      check.apart(names.out, out, names.a, a);
     for (size_t j = 0; j < targets.count; ++j) {
       const FloatTarget other = j == i ? target : targets.at(targets.list, j);
       const PackedMatrix& weights = *other.weights;
@@ -69,7 +84,7 @@ inline Rows<float> checked_rows(const Checks& check, const ProductNames& names,
         check.apart(names.out, out, "output.bias",
                     check.at_least("output.bias", other.output.bias, weights.rows()));
       }
-      if (j < i && outputs_collide(target, other, m)) {
+      if (j < i && collide(rows_of(target), rows_of(other), m)) {
         fail_in(names.function, "outputs %zu and %zu overlap, expected no overlap", j, i);
       }
     }

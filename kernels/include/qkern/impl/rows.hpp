@@ -24,6 +24,14 @@ void for_each_run_of_rows(size_t rows, size_t width, const Options& options, con
   });
 }
 
+/// Shorter rows put their groups where a QuantizedActivations' later values were.
+inline void check_groups(const Checks& check, QuantizedGroup* groups, size_t values, size_t cols,
+                         const char* name, std::span<const float> input) {
+  if (cols == 0) return;
+  check.apart("the result", std::span(groups, values / cols * divide_up(cols, kGroupDepth)), name,
+              input);
+}
+
 /// The options, resolved.
 inline Options checked_norm(const NormCall& call, const float* beta, size_t beta_size) {
   const Checks check(call.function);
@@ -39,7 +47,13 @@ inline Options checked_norm(const NormCall& call, const float* beta, size_t beta
   check.epsilon(call.eps);
   if (call.out.data() != call.x.data()) check.apart("out", call.out, "x", call.x);
   check.apart("out", call.out, "gamma", call.gamma);
-  if (beta != nullptr) check.apart("out", call.out, "beta", std::span(beta, beta_size));
+  const std::span shifts(beta, beta != nullptr ? beta_size : 0);
+  check.apart("out", call.out, "beta", shifts);
+  if (call.groups != nullptr) {
+    check_groups(check, call.groups, call.x.size(), width, "x", call.x);
+    check_groups(check, call.groups, call.x.size(), width, "gamma", call.gamma);
+    check_groups(check, call.groups, call.x.size(), width, "beta", shifts);
+  }
   return options;
 }
 
@@ -83,6 +97,7 @@ QKERN_LINKAGE void copy_and_quantize(const char* function, std::span<const float
   const Checks check(function);
   options = check.options(options);
   if (out.data() != a.data()) check.apart("values()", out, "a", a);
+  check_groups(check, groups, a.size(), cols, "a", a);
   if (a.empty()) return;
   const auto to_groups = quantize_kernels(options.isa).to_groups;
   for_each_run_of_rows(a.size() / cols, cols, options, [&](size_t first, size_t count) {
