@@ -12,7 +12,7 @@ target_link_libraries(gpu_kernel_cases PRIVATE qkern::compiled GTest::gtest)
 # Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and with faulty matrix cores.
 function(qkern_add_emulator_tests name library)
   qkern_add_test(${name} SOURCES $<TARGET_OBJECTS:gpu_kernel_cases> ${ARGN}
-    LIBRARIES ${library} LABELS gpu)
+    LIBRARIES ${library} qkern::compiled LABELS gpu)
   add_test(NAME ${name}_wave32 COMMAND ${name} --gtest_brief=1)
   add_test(NAME ${name}_faulty_mfma COMMAND ${name} --gtest_brief=1 --gtest_filter=MatrixCores*)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT QKERN_EMULATOR_WAVEFRONT=64)
@@ -25,7 +25,8 @@ if(QKERN_GPU_BACKEND STREQUAL "emulator")
   qkern_add_emulator_tests(gpu_emulator qkern_gpu)
   qkern_gpu_kernels(gpu_emulator emulator emulator_test.hip.cpp)
 else()
-  qkern_add_test(gpu_device SOURCES $<TARGET_OBJECTS:gpu_kernel_cases> LIBRARIES qkern_gpu LABELS gpu)
+  qkern_add_test(gpu_device SOURCES $<TARGET_OBJECTS:gpu_kernel_cases>
+    LIBRARIES qkern_gpu qkern::compiled LABELS gpu)
   set_tests_properties(gpu_device PROPERTIES SKIP_REGULAR_EXPRESSION "no device: ")
 endif()
 
