@@ -7,8 +7,8 @@ find_package(Threads REQUIRED)
 
 # The code that is the same on every back end.
 add_library(qkern_gpu_common OBJECT
-  host/matmul.cpp host/matrix_cores.cpp host/norm.cpp host/quantized.cpp host/weights.cpp
-  server/child.cpp server/frame.cpp server/kernel_server.cpp)
+  host/formats.cpp host/matmul.cpp host/matrix_cores.cpp host/norm.cpp host/quantized.cpp
+  host/scratch.cpp host/weights.cpp server/child.cpp server/frame.cpp server/kernel_server.cpp)
 qkern_own_target(qkern_gpu_common)
 set_target_properties(qkern_gpu_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(qkern_gpu_common PRIVATE . include)
@@ -23,7 +23,7 @@ function(qkern_add_gpu_library name backend)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${gpu}/include>)
   target_link_libraries(${name} PUBLIC qkern)
-  set(kernels gemm_f16 matmul norm qgemm quantize quantized_matmul)
+  set(kernels formats gemm_f16 matmul norm qgemm quantize quantized_matmul)
   list(TRANSFORM kernels REPLACE "(.+)" "${gpu}/kernels/\\1.hip.cpp")
   qkern_gpu_kernels(${name} ${backend} ${kernels})
   if(backend STREQUAL "emulator")
@@ -44,7 +44,8 @@ target_include_directories(qkern-gpu-worker PRIVATE .)
 target_link_libraries(qkern-gpu-worker PRIVATE qkern_gpu Threads::Threads)
 
 # The fingerprint that the library and its worker must share, recomputed when a source changes.
-file(GLOB_RECURSE fingerprinted CONFIGURE_DEPENDS *.cpp *.hpp cmake/*.cmake CMakeLists.txt)
+file(GLOB_RECURSE fingerprinted CONFIGURE_DEPENDS *.cpp *.hpp cmake/*.cmake CMakeLists.txt
+  ../kernels/include/qkern/base/*.hpp ../kernels/include/qkern/format/*.hpp)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set(type_flags "${CMAKE_CXX_FLAGS_${build_type}}")
 get_target_property(worker_folder qkern-gpu-worker RUNTIME_OUTPUT_DIRECTORY)

@@ -16,7 +16,9 @@ namespace {
 
 // So that a small model takes under a minute, this leaves out the quantized formats' single
 // matrices with f32 activations. The rows of all the products still cover them.
-constexpr const char* kUsualGgufRows = "^gguf/((products|forward|f32|f16|bf16)_|[^/]*_a8/)";
+constexpr const char* kUsualGgufRows =
+    "^gguf/((products|forward|f32|f16|bf16)_|[^/]*_a8/)|^gpu/gguf/(products_|f32_|f16_|bf16_|[^/"
+    "]*_a8/)";
 
 void add_matrix_rows(Registry& registry, ModelCase on, const std::vector<std::size_t>& batches) {
   for (const MatrixKind& kind : on.model->plan().kinds()) {

@@ -8,12 +8,7 @@
 namespace qkern::bench {
 
 Operands::Operands(const ModelPlan& plan, std::size_t largest_batch)
-    : largest_{.m = largest_batch} {
-  for (const MatrixKind& kind : plan.kinds()) {
-    largest_.n = std::max(largest_.n, kind.rows);
-    largest_.k = std::max(largest_.k, kind.cols);
-  }
-}
+    : largest_(largest_shape(plan, largest_batch)) {}
 
 double Operands::bytes() const {
   return static_cast<double>(largest_.m * sizeof(float)) *

@@ -30,7 +30,7 @@ endif()
 target_sources(qkern_gpu_bench_kernels PRIVATE vendor_${vendor}.cpp)
 
 add_library(qkern_gpu_groups OBJECT
-  float_rows.cpp gpu_group.cpp machine_rows.cpp quantized_rows.cpp server_group.cpp)
+  float_rows.cpp gpu_group.cpp machine_rows.cpp matmul_rows.cpp quantized_rows.cpp server_group.cpp)
 qkern_own_target(qkern_gpu_groups)
 target_link_libraries(qkern_gpu_groups PUBLIC qkern_core_workloads qkern_gpu_bench_kernels)
 target_link_libraries(qkern-bench PRIVATE qkern_gpu_groups)

@@ -24,13 +24,14 @@ struct DeviceWork {
   std::uint64_t operations = 0;
 };
 
-enum class Needs { nothing, matrix_cores, vendor_blas };
+enum class Needs { nothing, matrix_cores, half_matrix_cores, vendor_blas };
 
 struct DeviceRow {
   std::string name{};  ///< After "gpu/".
   Work work{};
   Needs needs = Needs::nothing;
-  bool cold = false;  ///< Its bytes come from device memory, not from a cache.
+  bool cold = false;       ///< Its bytes come from device memory, not from a cache.
+  std::size_t tokens = 0;  ///< How many an iteration serves, if it covers a whole model.
   std::function<DeviceWork()> prepare{};
 };
 
@@ -39,6 +40,12 @@ using DeviceRows = std::vector<DeviceRow>;
 void add_quantized_rows(DeviceRows& rows);
 void add_float_rows(DeviceRows& rows);
 void add_machine_rows(DeviceRows& rows);
+void add_format_rows(DeviceRows& rows);
+/// None without --model.
+void add_model_rows(DeviceRows& rows);
+
+/// The tokens a second of the --model.
+void summarize_model(std::span<const Result> results, std::ostream& out);
 
 /// Both tilings side by side, with the faster one and the selector's pick.
 void summarize_tilings(std::span<const Result> results, std::ostream& out);

@@ -74,7 +74,7 @@ struct HalfGemm {
     if (needs == Needs::vendor_blas)
       return vendor::gemm_f16(host.shape, a.data(), b.data(), c.data());
     gpu::gemm_f16(host.shape.m, host.shape.n, host.shape.k, a, b, c,
-                  {.matrix_cores = needs == Needs::matrix_cores});
+                  {.matrix_cores = needs == Needs::half_matrix_cores});
   }
 
   [[nodiscard]] double check() const { return host.check(c.to_host()); }
@@ -187,7 +187,7 @@ void add_float_rows(DeviceRows& rows) {
   for (const Shape shape : shapes_or_users(kMatmulShapes)) add_matmul_rows(rows, shape);
   for (const Shape shape : shapes_or_users(kHalfShapes)) {
     for (const auto& [variant, needs] : {std::pair{"vector", Needs::nothing},
-                                         {"mfma", Needs::matrix_cores},
+                                         {"mfma", Needs::half_matrix_cores},
                                          {"vendor", Needs::vendor_blas}}) {
       rows.push_back({.name = fmt::format("gemm_f16/{}/{}", variant, shape.name()),
                       .work = {.operations = shape.operations()},

@@ -19,6 +19,8 @@ DeviceRows all_rows() {
   add_quantized_rows(rows);
   add_float_rows(rows);
   add_machine_rows(rows);
+  add_format_rows(rows);
+  add_model_rows(rows);
   for (DeviceRow& row : rows) row.name.insert(0, "gpu/");
   return rows;
 }
@@ -53,9 +55,9 @@ double device_bytes_per_second() {
   return rate;
 }
 
-// An int4 GEMV does 4 operations a byte, and a norm fewer.
+// A GEMV does up to 6 operations a byte, with Q2_K, and a norm fewer.
 bool is_memory_bound(const DeviceRow& row) {
-  return row.cold && row.work.operations <= 4 * row.work.bytes;
+  return row.cold && row.work.operations <= 7 * row.work.bytes;
 }
 
 // One pair of events encloses all the iterations, since a pair costs as much as a small kernel.
@@ -63,13 +65,14 @@ Workload timed(const DeviceRow& row) {
   const double least_seconds =
       is_memory_bound(row) ? static_cast<double>(row.work.bytes) / device_bytes_per_second() : 0;
   const DeviceWork work = row.prepare();
-  const auto loop = [work, least_seconds](benchmark::State& state) {
+  const auto loop = [work, least_seconds, tokens = row.tokens](benchmark::State& state) {
     const Seconds taken = device_time([&] {
       for ([[maybe_unused]] auto iteration : state) work.queue();
     });
     state.SetIterationTime(taken.count());
     const double per_second = static_cast<double>(state.iterations()) / taken.count();
     if (least_seconds > 0) state.counters["roofline"] = least_seconds * per_second;
+    if (tokens > 0) state.counters["tokens_per_second"] = static_cast<double>(tokens) * per_second;
     if (work.operations > 0) {
       state.counters["items_per_second"] = static_cast<double>(work.operations) * per_second;
     }
@@ -81,7 +84,11 @@ Workload timed(const DeviceRow& row) {
 
 std::optional<std::string> unmet(Needs needs) {
   if (needs == Needs::matrix_cores && !gpu::matrix_cores_in_use()) {
-    return "the device has no matrix cores that qkern uses (gfx908, gfx90a)";
+    return "the device has no matrix cores that qkern uses";
+  }
+  if (needs == Needs::half_matrix_cores &&
+      !(gpu::device_info().half_matrix_cores && gpu::matrix_cores_in_use())) {
+    return "qkern's fp16 GEMM uses only the matrix cores of AMD's Instinct cards";
   }
   if (needs == Needs::vendor_blas && vendor::name().empty()) {
     return "the build found neither rocBLAS nor cuBLAS";
@@ -100,16 +107,19 @@ std::vector<std::string> names_of(const DeviceRows& rows, std::optional<Needs> n
 void add_gpu_rows(Registry& registry) {
   const DeviceRows rows = all_rows();
   const std::vector<std::string> names = names_of(rows);
+  // --model selects its rows on any machine, which is no reason for a warning.
+  std::vector<std::string> asked_for = names;
+  std::erase_if(asked_for, [](const std::string& name) { return name.starts_with("gpu/gguf/"); });
   if (emulated()) {
     return registry.unavailable("gpu",
                                 "no device: this build runs kernels on the CPU emulator, whose "
                                 "times are not GPU times (see QKERN_GPU in docs/gpu.md)",
-                                names);
+                                asked_for);
   }
   // Starting the runtime is slow and leaves threads behind, which a run of CPU rows is spared.
   if (std::ranges::none_of(names, [&](const auto& name) { return registry.selects(name); })) return;
   if (const auto reason = gpu::unavailable_reason()) {
-    return registry.unavailable("gpu", *reason, names);
+    return registry.unavailable("gpu", *reason, asked_for);
   }
 
   const gpu::DeviceInfo& device = gpu::device_info();
@@ -119,19 +129,20 @@ void add_gpu_rows(Registry& registry) {
   registry.add_context("gpu_compute_units", std::to_string(device.compute_units));
   registry.add_context("gpu_backend", std::string(gpu::backend_name()));
   registry.add_context("gpu_matrix_cores", gpu::matrix_cores_in_use() ? "in use" : "not in use");
-  for (const Needs needs : {Needs::matrix_cores, Needs::vendor_blas}) {
-    const auto reason = unmet(needs);
-    if (!reason) continue;
-    registry.unavailable(needs == Needs::vendor_blas ? "gpu/vendor" : "gpu/mfma", *reason,
-                         names_of(rows, needs));
+  for (const auto& [needs, what] : {std::pair{Needs::matrix_cores, "gpu/mfma"},
+                                    {Needs::half_matrix_cores, "gpu/f16_mfma"},
+                                    {Needs::vendor_blas, "gpu/vendor"}}) {
+    if (const auto reason = unmet(needs))
+      registry.unavailable(what, *reason, names_of(rows, needs));
   }
   for (const DeviceRow& row : rows) {
     if (unmet(row.needs)) continue;
-    registry.add({.name = row.name,
-                  .work = row.work,
-                  .clock = Clock::manual,
-                  .held_bytes = row.cold ? kUncachedBytes : 4 * row.work.bytes,
-                  .prepare = [row] { return timed(row); }});
+    registry.add(
+        {.name = row.name,
+         .work = row.work,
+         .clock = Clock::manual,
+         .held_bytes = row.cold ? kUncachedBytes : (row.tokens > 0 ? 1 : 4) * row.work.bytes,
+         .prepare = [row] { return timed(row); }});
   }
 }
 
@@ -170,7 +181,10 @@ const Registration kGpu{
                 .set = [](const std::string&) {},
                 .command = check_rows}},
      .add_rows = add_gpu_rows,
-     .summarize = summarize_tilings}};
+     .summarize = [](std::span<const Result> results, std::ostream& out) {
+       summarize_tilings(results, out);
+       summarize_model(results, out);
+     }}};
 
 }  // namespace
 

@@ -18,7 +18,7 @@ DeviceWork multiply_flat_out(DeviceUnit unit) {
                                                                  gpu::device_info().compute_units);
   const auto queue = [=] { probe_compute(unit, rounds, *counts); };
   queue();
-  const unsigned per_thread = rounds * kProbeChains * depth_of(unit) * sums_of(unit);
+  const unsigned per_thread = rounds * kProbeChains * multiply_adds_of(unit);
   require_equal(counts->to_host(), std::vector(counts->size(), static_cast<float>(per_thread)),
                 "the multiply-adds that each thread did");
   return {.queue = queue, .operations = std::uint64_t{2} * per_thread * counts->size()};
@@ -70,7 +70,7 @@ void add_ceilings(DeviceRows& rows) {
   add("f32_fma", DeviceUnit::f32_fma, Needs::nothing);
   add("int8_dot", DeviceUnit::int8_dot, Needs::nothing);
   add("int8_mfma", DeviceUnit::int8_mfma, Needs::matrix_cores);
-  add("f16_mfma", DeviceUnit::f16_mfma, Needs::matrix_cores);
+  add("f16_mfma", DeviceUnit::f16_mfma, Needs::half_matrix_cores);
   rows.push_back({.name = "ceiling/read", .work = {.bytes = uncached_bytes()}, .prepare = [] {
                     return read_memory(uncached_bytes());
                   }});

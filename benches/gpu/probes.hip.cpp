@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(kThreads)
   constexpr bool kInteger = kUnit == DeviceUnit::int8_dot || kUnit == DeviceUnit::int8_mfma;
   using Sum = std::conditional_t<kInteger, int, float>;
   for (std::size_t thread = grid_thread(); thread < threads; thread += grid_threads()) {
-    Sum sums[kProbeChains][4] = {};
+    Sum sums[kProbeChains][kMostFragmentSums] = {};
 #pragma unroll
     for (unsigned chain = 0; chain < kProbeChains; ++chain)
       sums[chain][0] = static_cast<Sum>(chain);
@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(kThreads)
         } else if constexpr (kUnit == DeviceUnit::int8_dot) {
           chain[0] = dot4(one * 0x01010101U, one * 0x01010101U, chain[0]);
         } else if constexpr (kUnit == DeviceUnit::int8_mfma) {
-          mfma_i8(one * 0x01010101U, one * 0x01010101U, chain);
+          const std::uint32_t ones = one * 0x01010101U;
+          multiply_fragments({ones, ones, ones, ones}, {ones, ones, ones, ones}, chain);
         } else {
           mfma_f16(one * 0x3c003c003c003c00ULL, one * 0x3c003c003c003c00ULL, chain);
         }
@@ -40,8 +41,9 @@ __global__ void __launch_bounds__(kThreads)
     Sum total = 0;
 #pragma unroll
     for (unsigned chain = 0; chain < kProbeChains; ++chain) {
-      const auto& sum = sums[chain];
-      total += sum[0] + sum[1] + sum[2] + sum[3] - static_cast<Sum>(chain);
+      total -= static_cast<Sum>(chain);
+#pragma unroll
+      for (const Sum sum : sums[chain]) total += sum;
     }
     counts[thread] = static_cast<float>(total);
   }
@@ -74,6 +76,15 @@ __global__ void __launch_bounds__(kThreads)
 namespace qkern::bench {
 
 using namespace gpu::kernels;
+
+unsigned multiply_adds_of(DeviceUnit unit) {
+  if (unit == DeviceUnit::f32_fma) return 1;
+  if (unit == DeviceUnit::int8_dot) return 4;
+  const FragmentLayout layout = layout_of(
+      unit == DeviceUnit::f16_mfma ? MatrixInstruction::mfma_k16
+                                   : matrix_instruction_of(gpu::device_info().architecture));
+  return 4 * layout.depth_words * layout.sums.registers;
+}
 
 void probe_compute(DeviceUnit unit, unsigned rounds, gpu::DeviceSpan<float> counts) {
   void (*const kernels[])(unsigned, unsigned, float*, std::size_t) = {

@@ -14,13 +14,8 @@ enum class DeviceUnit { f32_fma, int8_dot, int8_mfma, f16_mfma };
 inline constexpr unsigned kProbeChains = 8;  ///< Independent sums in each thread.
 inline constexpr unsigned kProbeUnroll = 8;  ///< The rounds are a multiple of this.
 
-/// What one instruction adds to a sum when every input is 1, and how many sums a lane has.
-constexpr unsigned depth_of(DeviceUnit unit) {
-  return unit == DeviceUnit::f32_fma ? 1 : (unit == DeviceUnit::int8_dot ? 4 : 16);
-}
-constexpr unsigned sums_of(DeviceUnit unit) {
-  return depth_of(unit) == 16 ? 4 : 1;
-}
+/// What one instruction does in each lane of the current device.
+unsigned multiply_adds_of(DeviceUnit unit);
 
 /// A thread for each value of `counts` multiplies ones `rounds` times on each chain, and writes how
 /// many multiply-adds its sums hold. counts.size() is a multiple of 256.

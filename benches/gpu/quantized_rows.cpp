@@ -9,39 +9,18 @@
 
 #include "gpu/device_row.hpp"
 #include "gpu/probes.hpp"
+#include "gpu/rotation.hpp"
 #include "workloads/core_workloads.hpp"
 
 namespace qkern::bench {
 namespace {
 
-enum class Cache { hot, cold };
-
-/// Copies of one matrix on the device, taken in turn. Cold, there are more than a cache holds.
-template <class Host>
-class Rotation {
- public:
-  Rotation(const Host& weights, Cache cache) {
-    constexpr std::size_t kMaxCopies = 4096;
-    const std::size_t bytes =
-        gpu::DeviceWeights<Host>::bytes_needed(weights.rows(), weights.cols());
-    const std::size_t count =
-        cache == Cache::hot ? 1 : std::min(uncached_bytes() / bytes + 1, kMaxCopies);
-    for (std::size_t i = 0; i < count; ++i) copies_.emplace_back(weights);
-  }
-
-  const gpu::DeviceWeights<Host>& next() { return copies_[turn_++ % copies_.size()]; }
-
- private:
-  std::vector<gpu::DeviceWeights<Host>> copies_;
-  std::size_t turn_ = 0;
-};
-
 struct ExactProduct {
   using Weights = Int8Weights;
 
-  explicit ExactProduct(Shape shape, Cache cache = Cache::hot, gpu::Launch how = {})
+  explicit ExactProduct(Shape shape, Reuse reuse = Reuse::hot, gpu::Launch how = {})
       : host(Int8Operands::random(shape)),
-        weights(Int8Weights::from_i8(host.b, host.b_scales, shape.n, shape.k), cache),
+        weights(Int8Weights::from_i8(host.b, host.b_scales, shape.n, shape.k), reuse),
         a(host.a),
         bias(host.bias),
         out(host.out.size()),
@@ -58,7 +37,7 @@ struct ExactProduct {
   }
 
   Int8Operands host;
-  Rotation<Int8Weights> weights;
+  Rotation<gpu::Int8Weights> weights;
   gpu::DeviceBuffer<std::int8_t> a;
   gpu::DeviceBuffer<std::int32_t> bias;
   gpu::DeviceBuffer<std::int32_t> out;
@@ -69,12 +48,12 @@ template <class Host>
 struct Projection {
   using Weights = Host;
 
-  explicit Projection(Shape size, Cache cache = Cache::hot)
+  explicit Projection(Shape size, Reuse reuse = Reuse::hot)
       : shape(size),
         host(Host::from_f32(
             random_normal(size.n * size.k, 2, 1 / std::sqrt(static_cast<float>(size.k))), size.n,
             size.k)),
-        weights(host, cache),
+        weights(host, reuse),
         own_input(random_normal(size.m * size.k, 1)),
         input(own_input),
         out(size.m * size.n) {}
@@ -98,7 +77,7 @@ struct Projection {
 
   Shape shape;
   Host host;
-  Rotation<Host> weights;
+  Rotation<gpu::DeviceWeights<Host>> weights;
   gpu::DeviceBuffer<float> own_input;
   gpu::DeviceSpan<const float> input;  ///< own_input, unless an earlier stage feeds it
   gpu::DeviceBuffer<float> out;
@@ -221,7 +200,7 @@ struct Dequantize {
 struct WeightUpload : Projection<Int4Weights> {
   using Projection::Projection;
 
-  void operator()() { weights = {host, Cache::hot}; }
+  void operator()() { weights = {host, Reuse::hot}; }
 
   double check() {
     Projection::operator()();
@@ -238,19 +217,19 @@ Work work_of(Shape shape) {
 /// Hot rows at the core groups' shapes, and hot and cold ones at the model shapes.
 template <class Product>
 void add_products(DeviceRows& rows, std::string_view kernel, std::vector<Shape> core_shapes) {
-  const auto add = [&](Shape shape, Cache cache) {
+  const auto add = [&](Shape shape, Reuse reuse) {
     if (std::is_same_v<typename Product::Weights, BlockInt4Weights> && shape.k % 32 != 0) return;
-    const bool cold = cache == Cache::cold;
+    const bool cold = reuse == Reuse::cold;
     rows.push_back({.name = fmt::format("{}/{}/{}", kernel, cold ? "cold" : "hot", shape.name()),
                     .work = work_of<Product>(shape),
                     .cold = cold,
-                    .prepare = prepare_job<Product>(shape, cache)});
+                    .prepare = prepare_job<Product>(shape, reuse)});
   };
   for (const Shape shape : model_shapes()) std::erase(core_shapes, shape);
-  for (const Shape shape : core_shapes) add(shape, Cache::hot);
+  for (const Shape shape : core_shapes) add(shape, Reuse::hot);
   for (const Shape shape : model_shapes()) {
-    add(shape, Cache::hot);
-    add(shape, Cache::cold);
+    add(shape, Reuse::hot);
+    add(shape, Reuse::cold);
   }
 }
 
@@ -287,7 +266,7 @@ void add_quantized_rows(DeviceRows& rows) {
   for (const Shape shape : {Shape{256, 256, 256}, Shape{32, 4096, 4096}, Shape{512, 4096, 4096}}) {
     rows.push_back({.name = fmt::format("qgemm_i8/hot_dot/{}", shape.name()),
                     .work = work_of<ExactProduct>(shape),
-                    .prepare = prepare_job<ExactProduct>(shape, Cache::hot,
+                    .prepare = prepare_job<ExactProduct>(shape, Reuse::hot,
                                                          gpu::Launch{.matrix_cores = false})});
   }
   add_float_products<Int8Weights>(rows, "int8_f32");

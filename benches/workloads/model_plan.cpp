@@ -115,4 +115,13 @@ std::vector<ModelProduct> ModelPlan::products(std::size_t m) const {
   return products;
 }
 
+Shape largest_shape(const ModelPlan& plan, std::size_t m) {
+  Shape largest{.m = m};
+  for (const MatrixKind& kind : plan.kinds()) {
+    largest.n = std::max(largest.n, kind.rows);
+    largest.k = std::max(largest.k, kind.cols);
+  }
+  return largest;
+}
+
 }  // namespace qkern::bench

@@ -56,4 +56,7 @@ class ModelPlan {
   std::size_t experts_used_ = 0;  // 0 if the file does not say
 };
 
+/// The most rows and the most columns of any matrix, with that batch.
+Shape largest_shape(const ModelPlan& plan, std::size_t m);
+
 }  // namespace qkern::bench

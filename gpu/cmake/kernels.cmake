@@ -6,7 +6,8 @@
 # a project that links only qkern::qkern never looks for them.
 function(qkern_gpu_kernels target backend)
   cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH gpu)
-  set(includes "${gpu}" "${gpu}/include" "${gpu}/backends/${backend}")
+  set(includes "${gpu}" "${gpu}/include" "${gpu}/backends/${backend}"
+    "${gpu}/../kernels/include")
   target_include_directories(${target} PRIVATE ${includes})
 
   if(backend STREQUAL "emulator")
@@ -29,7 +30,7 @@ function(qkern_gpu_kernels target backend)
     # Machine code for each target, and PTX for the devices that come after it.
     list(TRANSFORM QKERN_GPU_TARGETS REPLACE "^sm_(.+)$"
       "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]" OUTPUT_VARIABLE architectures)
-    set(compile "${QKERN_NVCC}" -x cu ${architectures} -Xcompiler=-fPIC
+    set(compile "${QKERN_NVCC}" -x cu ${architectures} -Xcompiler=-fPIC --expt-relaxed-constexpr
       $<$<BOOL:${QKERN_WERROR}>:--Werror=all-warnings>)
     target_include_directories(${target} SYSTEM PRIVATE "${QKERN_CUDA_INCLUDE}")
     target_link_libraries(${target} PRIVATE "${QKERN_CUDA_LIBRARY}")

@@ -1,51 +1,48 @@
-// The checks that a public function makes before it queues anything.
+// The CPU library's argument checks, for device memory and matrices.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <initializer_list>
-#include <stdexcept>
+#include <span>
 #include <string>
+
+#include <qkern/base/checks.hpp>
+#include <qkern/gpu/device.hpp>
 
 namespace qkern::gpu {
 
+// For the checks, which look at addresses and sizes and never at values.
+template <class Span>
+auto addresses(Span span) {
+  return std::span(span.data(), span.size());
+}
+
 // The bytes of an argument that a call uses.
 struct Extent {
+  template <class T>
+  Extent(const char* argument, std::span<T> values)
+      : name(argument), bytes(std::as_bytes(values)) {}
+
   const char* name;
-  std::uintptr_t begin;
-  std::uintptr_t end;
+  std::span<const std::byte> bytes;
 };
 
-// Each check throws std::invalid_argument, naming the function and the argument.
-class Arguments {
+class Arguments : public qkern::detail::Checks {
  public:
-  explicit Arguments(const char* function) : function_(function) {}
+  using Checks::Checks;
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw std::invalid_argument(std::string("qkern::gpu::") + function_ + ": " + cause);
-  }
-
-  std::size_t product(const char* name, std::size_t a, std::size_t b) const {
-    std::size_t result = 0;
-    if (__builtin_mul_overflow(a, b, &result)) {
-      refuse("the size of " + std::string(name) + ", " + std::to_string(a) + " * " +
-             std::to_string(b) + ", overflows");
-    }
-    return result;
+    qkern::detail::fail_in(function(), "%s", cause.c_str());
   }
 
   template <class Span>
   Extent holds(const char* name, Span span, std::size_t rows, std::size_t cols = 1) const {
-    const std::size_t count = product(name, rows, cols);
-    if (span.size() < count) refuse_size(name, span.size(), "at least ", count);
-    const auto begin = reinterpret_cast<std::uintptr_t>(span.data());
-    return {name, begin, begin + count * sizeof *span.data()};
+    return {name, at_least(name, addresses(span), product(name, rows, cols))};
   }
 
   template <class Span>
   Extent holds_exactly(const char* name, Span span, std::size_t count) const {
-    if (span.size() != count) refuse_size(name, span.size(), "", count);
+    exactly(name, span.size(), count);
     return holds(name, span, count);
   }
 
@@ -56,25 +53,21 @@ class Arguments {
 
   void apart(const Extent& output, std::initializer_list<Extent> inputs) const {
     for (const Extent& input : inputs) {
-      const bool both_used = input.begin != input.end && output.begin != output.end;
-      if (both_used && input.begin < output.end && output.begin < input.end) {
-        refuse(std::string(output.name) + " overlaps " + input.name);
-      }
+      Checks::apart(output.name, output.bytes, input.name, input.bytes);
     }
   }
 
-  void finite(const std::string& name, float value) const {
-    if (!std::isfinite(value)) refuse(name + " must be finite, but is " + std::to_string(value));
+  // The weights' own scales are on the device, so only the largest is known here.
+  void scale(const std::string& name, float value, float largest_weight_scale) const {
+    finite(name.c_str(), value);
+    finite((name + " times the largest weight scale").c_str(), value * largest_weight_scale);
   }
 
- private:
-  [[noreturn]] void refuse_size(const char* name, std::size_t actual, const char* bound,
-                                std::size_t expected) const {
-    refuse(std::string(name) + " has " + std::to_string(actual) + " values, expected " + bound +
-           std::to_string(expected));
+  void on_current_device(const char* name, int device) const {
+    if (device == current_device()) return;
+    refuse("the memory of " + std::string(name) + " is on device " + std::to_string(device) +
+           ", but this thread's current device is " + std::to_string(current_device()));
   }
-
-  const char* function_;
 };
 
 // What a kernel takes for an optional argument.

@@ -1,10 +1,15 @@
 #include <qkern/gpu/device.hpp>
 
 #include "host/arguments.hpp"
+#include "host/per_device.hpp"
 #include "host/runtime.hpp"
+#include "host/scratch.hpp"
+#include "kernels/fragments.hpp"
 
 namespace qkern::gpu {
 namespace {
+
+thread_local const char* last_kernel = "";
 
 // On CUDA each HIP name is a macro, so spell out the one that was really called.
 std::string name_on_backend(std::string call) {
@@ -13,17 +18,19 @@ std::string name_on_backend(std::string call) {
 }
 
 std::string describe(hipError_t status, const char* call) {
-  static_cast<void>(hipGetLastError());  // or the next launch would be blamed for this error
+  static_cast<void>(hipGetLastError());  // the application must not find it as its own
   return name_on_backend(call) + " failed: " + hipGetErrorString(status);
 }
 
 DeviceInfo query_device() {
-  if (const auto reason = unavailable_reason()) throw Error("qkern::gpu: " + *reason);
+  const int device = current_device();
   hipDeviceProp_t properties{};
-  check(hipGetDeviceProperties(&properties, 0), "hipGetDeviceProperties");
+  check(hipGetDeviceProperties(&properties, device), "hipGetDeviceProperties");
   int clock_khz = 0;
-  check(hipDeviceGetAttribute(&clock_khz, hipDeviceAttributeClockRate, 0), "hipDeviceGetAttribute");
+  check(hipDeviceGetAttribute(&clock_khz, hipDeviceAttributeClockRate, device),
+        "hipDeviceGetAttribute");
   const std::string architecture = architecture_of(properties);
+  const kernels::MatrixInstruction instruction = kernels::matrix_instruction_of(architecture);
   return {.name = properties.name,
           .architecture = architecture,
           .wavefront = static_cast<unsigned>(properties.warpSize),
@@ -31,7 +38,8 @@ DeviceInfo query_device() {
           .clock_mhz = static_cast<unsigned>(clock_khz / 1000),
           .memory_bytes = properties.totalGlobalMem,
           .l2_bytes = static_cast<std::size_t>(properties.l2CacheSize),
-          .matrix_cores = architecture == "gfx908" || architecture == "gfx90a"};
+          .matrix_cores = instruction != kernels::MatrixInstruction::none,
+          .half_matrix_cores = kernels::has_half_twin(instruction)};
 }
 
 hipStream_t create_stream() {
@@ -41,6 +49,8 @@ hipStream_t create_stream() {
 }
 
 void destroy_stream(void* stream) {
+  static_cast<void>(hipStreamSynchronize(static_cast<hipStream_t>(stream)));
+  release_scratch(stream);
   static_cast<void>(hipStreamDestroy(static_cast<hipStream_t>(stream)));
 }
 
@@ -51,7 +61,7 @@ hipEvent_t create_event() {
 }
 
 hipEvent_t event_of(void* handle) {
-  if (handle == nullptr) Arguments("Event").refuse("this event has been moved from");
+  if (handle == nullptr) Arguments("gpu::Event").refuse("this event has been moved from");
   return static_cast<hipEvent_t>(handle);
 }
 
@@ -63,6 +73,15 @@ void destroy_event(void* event) {
 
 void check(hipError_t status, const char* call) {
   if (status != hipSuccess) throw Error("qkern::gpu: " + describe(status, call));
+}
+
+void check_launch(hipError_t status, const char* kernel) {
+  check(status, kernel);
+  last_kernel = kernel;
+}
+
+std::string_view last_kernel_name() {
+  return last_kernel;
 }
 
 Backend backend() {
@@ -81,9 +100,26 @@ std::optional<std::string> unavailable_reason() {
   return std::nullopt;
 }
 
+int device_count() {
+  int count = 0;
+  check(hipGetDeviceCount(&count), "hipGetDeviceCount");
+  return count;
+}
+
+int current_device() {
+  int device = 0;
+  if (const hipError_t status = hipGetDevice(&device); status != hipSuccess) {
+    throw Error("qkern::gpu: " + unavailable_reason().value_or(describe(status, "hipGetDevice")));
+  }
+  return device;
+}
+
+void set_current_device(int device) {
+  check(hipSetDevice(device), "hipSetDevice");
+}
+
 const DeviceInfo& device_info() {
-  static const DeviceInfo info = query_device();
-  return info;
+  return once_per_device<query_device>();
 }
 
 void synchronize() {

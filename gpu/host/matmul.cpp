@@ -34,21 +34,22 @@ void check_half_product(const char* function, std::size_t m, std::size_t n, std:
 void matmul_blocked(std::size_t n, std::size_t m, std::size_t k, DeviceSpan<const float> x,
                     DeviceSpan<const float> w, DeviceSpan<const float> bias, DeviceSpan<float> y,
                     Launch launch) {
-  kernels::run_blocked(checked_product("matmul_blocked", n, m, k, x, w, bias, y), {w.data(), m, k},
-                       launch);
+  kernels::run_blocked(checked_product("gpu::matmul_blocked", n, m, k, x, w, bias, y),
+                       {w.data(), m, k}, launch);
 }
 
 void matmul_small(std::size_t n, std::size_t m, std::size_t k, DeviceSpan<const float> x,
                   DeviceSpan<const float> w, DeviceSpan<const float> bias, DeviceSpan<float> y,
                   Launch launch) {
-  kernels::run_small(checked_product("matmul_small", n, m, k, x, w, bias, y), {w.data(), k, m},
+  kernels::run_small(checked_product("gpu::matmul_small", n, m, k, x, w, bias, y), {w.data(), k, m},
                      launch);
 }
 
 MatmulWeights::MatmulWeights(std::span<const float> w, std::size_t m, std::size_t k,
                              TilingSelector selector)
     : rows_(m), cols_(k), tiling_(selector.pick(m)) {
-  Arguments("MatmulWeights").holds("w", w, m, k);
+  Arguments("gpu::MatmulWeights").holds("w", w, m, k);
+  device_ = current_device();
   if (tiling_ == Tiling::blocked) {
     values_ = DeviceBuffer<float>(w.first(m * k));
     return;
@@ -60,33 +61,27 @@ MatmulWeights::MatmulWeights(std::span<const float> w, std::size_t m, std::size_
 
 void matmul(const MatmulWeights& w, DeviceSpan<const float> x, std::size_t n,
             DeviceSpan<const float> bias, DeviceSpan<float> y, Launch launch) {
+  Arguments("gpu::matmul").on_current_device("the weights", w.device());
   const auto tiled = w.tiling() == Tiling::blocked ? matmul_blocked : matmul_small;
   tiled(n, w.rows(), w.cols(), x, w.values(), bias, y, launch);
 }
 
 Half to_half(float value) {
-  const unsigned sign = std::signbit(value) ? 0x8000 : 0;
-  const float magnitude = std::fabs(value);
-  unsigned bits = std::isnan(value) ? 0x7e00 : 0x7c00;
-  if (magnitude < 0x1p16F) {
-    // Count in units of the last place. A count that rounds up to 2048 carries into the exponent.
-    const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
-    const float units = std::nearbyint(std::ldexp(magnitude, 10 - exponent));
-    bits = (static_cast<unsigned>(exponent + 14) << 10) + static_cast<unsigned>(units);
-  }
-  return {static_cast<std::uint16_t>(sign | bits)};
+  constexpr std::uint16_t kQuietNan = 0x200;
+  const std::uint16_t bits = qkern::detail::float_to_half(value);
+  return {std::isnan(value) ? static_cast<std::uint16_t>(bits | kQuietNan) : bits};
 }
 
 void gemm_f16(std::size_t m, std::size_t n, std::size_t k, DeviceSpan<const Half> a,
               DeviceSpan<const Half> b, DeviceSpan<float> c, Launch launch) {
-  check_half_product("gemm_f16", m, n, k, a, b, c);
+  check_half_product("gpu::gemm_f16", m, n, k, a, b, c);
   kernels::run(kernels::HalfProduct{{a.data(), m, k}, {b.data(), k, n}, c.data()},
-               cores_for(launch), launch);
+               half_cores_for(launch), launch);
 }
 
 void gemm_f16_reference(std::size_t m, std::size_t n, std::size_t k, std::span<const Half> a,
                         std::span<const Half> b, std::span<float> c) {
-  check_half_product("gemm_f16_reference", m, n, k, a, b, c);
+  check_half_product("gpu::gemm_f16_reference", m, n, k, a, b, c);
   if (m == 0 || n == 0) return;
   std::vector<double> sums(n);
   for (std::size_t row = 0; row < m; ++row) {

@@ -6,6 +6,7 @@
 
 #include <qkern/gpu/memory.hpp>
 
+#include "host/per_device.hpp"
 #include "kernels/problems.hpp"
 
 namespace qkern::gpu {
@@ -40,7 +41,8 @@ bool int8_is_right(const Trial& trial) {
   const DeviceBuffer a(trial.a);
   const DeviceBuffer b(trial.b);
   const DeviceBuffer scales(std::vector<float>(kN, 1));
-  DeviceBuffer<std::int32_t> out(kM * kN);
+  // Zeros, which stay if the library was compiled for an older device.
+  DeviceBuffer out(std::vector<std::int32_t>(kM * kN));
   const kernels::Int8Product problem{.a = {a.data(), kM, kK},
                                      .a_scale = 1,
                                      .b = {b.data(), kN, kK},
@@ -58,15 +60,18 @@ bool half_is_right(const Trial& trial) {
   for (std::size_t i = 0; i < kK * kN; ++i) host_b[i] = to_half(trial.b[i % kN * kK + i / kN]);
   const DeviceBuffer a(host_a);
   const DeviceBuffer b(host_b);
-  DeviceBuffer<float> c(kM * kN);
+  DeviceBuffer c(std::vector<float>(kM * kN));
   const kernels::HalfProduct problem{{a.data(), kM, kK}, {b.data(), kK, kN}, c.data()};
   kernels::run(problem, kernels::Cores::matrix, {});
   return c.to_host() == std::vector<float>(trial.product.begin(), trial.product.end());
 }
 
 bool matrix_cores_pass() {
+  if (!device_info().matrix_cores) return false;
   const Trial trial;
-  if (int8_is_right(trial) && half_is_right(trial)) return true;
+  if (int8_is_right(trial) && (!device_info().half_matrix_cores || half_is_right(trial))) {
+    return true;
+  }
   std::fprintf(stderr,
                "qkern::gpu: warning: the matrix-core kernels failed their self-check on %s (%s); "
                "using the slower dot-product kernels\n",
@@ -77,8 +82,7 @@ bool matrix_cores_pass() {
 }  // namespace
 
 bool matrix_cores_in_use() {
-  static const bool in_use = device_info().matrix_cores && matrix_cores_pass();
-  return in_use;
+  return once_per_device<matrix_cores_pass>();
 }
 
 }  // namespace qkern::gpu

@@ -1,6 +1,8 @@
 #include <qkern/gpu/arena.hpp>
 #include <qkern/gpu/memory.hpp>
 
+#include <new>
+
 #include "host/arguments.hpp"
 #include "host/runtime.hpp"
 
@@ -8,7 +10,8 @@ namespace qkern::gpu {
 namespace detail {
 
 void* allocate(std::size_t count, std::size_t element_bytes) {
-  const std::size_t bytes = Arguments("DeviceBuffer").product("the buffer", count, element_bytes);
+  const std::size_t bytes =
+      Arguments("gpu::DeviceBuffer").product("the buffer", count, element_bytes);
   void* memory = nullptr;
   if (bytes == 0) return memory;
   if (const hipError_t status = hipMalloc(&memory, bytes); status != hipSuccess) {
@@ -27,15 +30,12 @@ void transfer(Direction direction, const void* from, std::size_t from_count, voi
     const char* function;
     hipMemcpyKind kind;
   };
-  constexpr Route kRoutes[] = {{"upload", hipMemcpyHostToDevice},
-                               {"download", hipMemcpyDeviceToHost},
-                               {"copy", hipMemcpyDeviceToDevice}};
+  constexpr Route kRoutes[] = {{"gpu::upload", hipMemcpyHostToDevice},
+                               {"gpu::download", hipMemcpyDeviceToHost},
+                               {"gpu::copy", hipMemcpyDeviceToDevice}};
   const Route& route = kRoutes[static_cast<std::size_t>(direction)];
   const Arguments arguments(route.function);
-  if (from_count != to_count) {
-    arguments.refuse("to has " + std::to_string(to_count) + " values, expected " +
-                     std::to_string(from_count));
-  }
+  arguments.exactly("to", to_count, from_count);
   const std::size_t bytes = from_count * element_bytes;
   if (bytes == 0) return;
   if (direction == Direction::on_device) {
@@ -52,18 +52,30 @@ void transfer(Direction direction, const void* from, std::size_t from_count, voi
 
 void check_subspan(std::size_t offset, std::size_t count, std::size_t size) {
   if (offset <= size && count <= size - offset) return;
-  Arguments("DeviceSpan::subspan")
+  Arguments("gpu::DeviceSpan::subspan")
       .refuse(std::to_string(count) + " values from " + std::to_string(offset) +
               " reach past the span's " + std::to_string(size));
+}
+
+WeightStorage::WeightStorage(std::span<const std::byte> image, WeightArena* arena)
+    : device(current_device()) {
+  if (arena != nullptr) Arguments("gpu::Weights").on_current_device("the arena", arena->device());
+  if (arena == nullptr) owned = DeviceBuffer<std::byte>(image.size());
+  const auto memory = arena != nullptr ? arena->alloc<std::byte>(image.size()) : owned.span();
+  if (!memory) throw std::bad_alloc();
+  bytes = *memory;
+  upload(image, bytes);
 }
 
 }  // namespace detail
 
 WeightArena::WeightArena(std::size_t bytes) {
   if (bytes > SIZE_MAX - (kAlignment - 1)) {
-    Arguments("WeightArena").refuse("rounding up " + std::to_string(bytes) + " bytes overflows");
+    Arguments("gpu::WeightArena")
+        .refuse("rounding up " + std::to_string(bytes) + " bytes overflows");
   }
   if (bytes == 0) return;
+  device_ = current_device();
   block_ = DeviceBuffer<std::byte>(aligned_size(bytes));
   check(hipMemsetAsync(block_.data(), 0, block_.size(), nullptr), "hipMemsetAsync");
   check(hipStreamSynchronize(nullptr), "hipStreamSynchronize");

@@ -10,12 +10,8 @@ namespace {
 void normalize(const Arguments& check, DeviceSpan<const float> x, DeviceSpan<const float> gamma,
                DeviceSpan<const float> beta, float eps, DeviceSpan<float> out, Launch launch) {
   const std::size_t cols = gamma.size();
-  if (cols == 0 ? !x.empty() : x.size() % cols != 0) {
-    check.refuse("x has " + std::to_string(x.size()) + " values, expected a multiple of gamma's " +
-                 std::to_string(cols));
-  }
-  check.finite("eps", eps);
-  if (eps < 0) check.refuse("eps must not be negative");
+  check.whole_rows(x.size(), cols);
+  check.epsilon(eps);
   const Extent written = check.holds_exactly("out", out, x.size());
   check.apart(written, {check.holds("gamma", gamma, cols), check.holds("beta", beta, beta.size())});
   if (out.data() != x.data()) check.apart(written, {check.holds("x", x, x.size())});
@@ -35,14 +31,14 @@ void normalize(const Arguments& check, DeviceSpan<const float> x, DeviceSpan<con
 void layer_norm_rows(DeviceSpan<const float> x, DeviceSpan<const float> gamma,
                      DeviceSpan<const float> beta, float eps, DeviceSpan<float> out,
                      Launch launch) {
-  const Arguments check("layer_norm_rows");
+  const Arguments check("gpu::layer_norm_rows");
   check.holds_exactly("beta", beta, gamma.size());
   normalize(check, x, gamma, beta, eps, out, launch);
 }
 
 void rms_norm_rows(DeviceSpan<const float> x, DeviceSpan<const float> gamma, float eps,
                    DeviceSpan<float> out, Launch launch) {
-  normalize(Arguments("rms_norm_rows"), x, gamma, {}, eps, out, launch);
+  normalize(Arguments("gpu::rms_norm_rows"), x, gamma, {}, eps, out, launch);
 }
 
 }  // namespace qkern::gpu

@@ -1,5 +1,6 @@
 #include <qkern/gpu/quantized.hpp>
 
+#include <cmath>
 #include <vector>
 
 #include "host/arguments.hpp"
@@ -18,9 +19,8 @@ std::size_t row_bytes(const Weights& weights) {
 template <class Weights>
 void check_against_weights(const Arguments& check, const Weights& weights, const char* scale_name,
                            float scale, const Extent& out) {
-  check.finite(scale_name, scale);
-  check.finite(std::string(scale_name) + " times the largest weight scale",
-               scale * weights.largest_scale());
+  check.scale(scale_name, scale, weights.largest_scale());
+  check.on_current_device("the weights", weights.device());
   check.apart(out, {check.holds("the weights", weights.values(), weights.values().size()),
                     check.holds("the weights", weights.scales(), weights.scales().size())});
 }
@@ -39,7 +39,7 @@ struct Names {
   const char* output = "out";
 };
 
-constexpr Names kGemvNames{"int4_gemv", "x", "x_scale", "y"};
+constexpr Names kGemvNames{"gpu::int4_gemv", "x", "x_scale", "y"};
 
 template <class Weights>
 void multiply(const Names& names, WeightFormat format, const Weights& weights,
@@ -83,7 +83,7 @@ void queue_quantization(const Arguments& check, DeviceSpan<const float> values,
 void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, DeviceSpan<const std::int8_t> a,
               float a_scale, DeviceSpan<const std::int8_t> b, DeviceSpan<const float> b_scales,
               DeviceSpan<const std::int32_t> bias, DeviceSpan<std::int32_t> out, Launch launch) {
-  const Arguments check("qgemm_i8");
+  const Arguments check("gpu::qgemm_i8");
   const auto inputs = {check.holds("a", a, m, k), check.holds("b", b, n, k),
                        check.holds("b_scales", b_scales, n),
                        check.holds_or_is_empty("bias", bias, n)};
@@ -101,7 +101,7 @@ void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, DeviceSpan<const std:
 void qgemm_i8(const Int8Weights& weights, DeviceSpan<const std::int8_t> a, float a_scale,
               std::size_t m, DeviceSpan<const std::int32_t> bias, DeviceSpan<std::int32_t> out,
               Launch launch) {
-  const Arguments check("qgemm_i8");
+  const Arguments check("gpu::qgemm_i8");
   const std::size_t n = weights.rows();
   const auto inputs = {check.holds("a", a, m, weights.cols()),
                        check.holds_or_is_empty("bias", bias, n)};
@@ -120,17 +120,18 @@ void qgemm_i8(const Int8Weights& weights, DeviceSpan<const std::int8_t> a, float
 
 void int8_gemm(const Int8Weights& weights, DeviceSpan<const float> a, float a_scale, std::size_t m,
                DeviceSpan<float> out, Launch launch) {
-  multiply({"int8_gemm"}, WeightFormat::int8_row_scales, weights, a, a_scale, m, out, launch);
+  multiply({"gpu::int8_gemm"}, WeightFormat::int8_row_scales, weights, a, a_scale, m, out, launch);
 }
 
 void int4_gemm(const Int4Weights& weights, DeviceSpan<const float> a, float a_scale, std::size_t m,
                DeviceSpan<float> out, Launch launch) {
-  multiply({"int4_gemm"}, WeightFormat::int4_row_scales, weights, a, a_scale, m, out, launch);
+  multiply({"gpu::int4_gemm"}, WeightFormat::int4_row_scales, weights, a, a_scale, m, out, launch);
 }
 
 void int4_gemm(const BlockInt4Weights& weights, DeviceSpan<const float> a, float a_scale,
                std::size_t m, DeviceSpan<float> out, Launch launch) {
-  multiply({"int4_gemm"}, WeightFormat::int4_block_scales, weights, a, a_scale, m, out, launch);
+  multiply({"gpu::int4_gemm"}, WeightFormat::int4_block_scales, weights, a, a_scale, m, out,
+           launch);
 }
 
 void int4_gemv(const Int4Weights& weights, DeviceSpan<const float> x, float x_scale,
@@ -145,28 +146,26 @@ void int4_gemv(const BlockInt4Weights& weights, DeviceSpan<const float> x, float
 
 float quantize_f32_to_int4(DeviceSpan<const float> values, DeviceSpan<std::uint8_t> packed,
                            Launch launch) {
-  const Arguments check("quantize_f32_to_int4");
+  const Arguments check("gpu::quantize_f32_to_int4");
   DeviceBuffer<float> cell(1);
   queue_quantization(check, values, packed, cell, launch);
   const float scale = cell.to_host(launch)[0];
   if (std::isnan(scale)) {
     std::vector<float> host(values.size());
     download(values, host, launch);
-    for (std::size_t i = 0; i < host.size(); ++i) {
-      if (!std::isfinite(host[i])) check.finite("values[" + std::to_string(i) + "]", host[i]);
-    }
+    check.all_finite("values", host);
   }
   return scale;
 }
 
 void quantize_f32_to_int4_async(DeviceSpan<const float> values, DeviceSpan<std::uint8_t> packed,
                                 DeviceSpan<float> scale, Launch launch) {
-  queue_quantization(Arguments("quantize_f32_to_int4_async"), values, packed, scale, launch);
+  queue_quantization(Arguments("gpu::quantize_f32_to_int4_async"), values, packed, scale, launch);
 }
 
 void dequantize_int4_to_f32(DeviceSpan<const std::uint8_t> packed, float scale, std::size_t count,
                             DeviceSpan<float> out, Launch launch) {
-  const Arguments check("dequantize_int4_to_f32");
+  const Arguments check("gpu::dequantize_int4_to_f32");
   const Extent input = check.holds("packed", packed, packed_bytes(count));
   check.apart(check.holds("out", out, count), {input});
   check.finite("scale", scale);

@@ -1,8 +1,8 @@
 #include <qkern/gpu/weights.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
-#include <new>
 #include <vector>
 
 #include <qkern/int4.hpp>
@@ -36,8 +36,9 @@ Layout layout_of(std::size_t rows, std::size_t cols) {
       std::is_same_v<HostWeights, qkern::Int8Weights> ? kChunkBytes : kInt4PerChunk;
   const std::size_t chunks = cols / kPerChunk + (cols % kPerChunk != 0);
   // A bound on the total, which leaves none of the sums below able to overflow.
-  const Arguments check("DeviceWeights");
-  check.product("the weights", check.product("the weights", rows, chunks + 1), 2 * kChunkBytes);
+  const Arguments check("gpu::DeviceWeights");
+  static_cast<void>(check.product("the weights", check.product("the weights", rows, chunks + 1),
+                                  2 * kChunkBytes));
   return {.row_bytes = chunks * kChunkBytes,
           .value_bytes = rows * chunks * kChunkBytes,
           .scale_bytes = rows * (kBlockScales ? chunks * sizeof(Half) : sizeof(float))};
@@ -111,12 +112,9 @@ DeviceWeights<HostWeights>::DeviceWeights(const HostWeights& weights, WeightAren
   Image image(layout_of<HostWeights>(rows_, cols_));
   fill(image, weights);
 
-  if (!arena) owned_ = DeviceBuffer<std::byte>(image.bytes.size());
-  const auto memory = arena ? arena->alloc<std::byte>(image.bytes.size()) : owned_.span();
-  if (!memory) throw std::bad_alloc();
-  upload(std::as_bytes(std::span(image.bytes)), *memory);
-  values_ = memory->subspan(0, image.layout.value_bytes);
-  scales_ = memory->subspan(image.layout.scales_offset(), image.layout.scale_bytes);
+  storage_ = {std::as_bytes(std::span(image.bytes)), arena};
+  values_ = storage_.bytes.subspan(0, image.layout.value_bytes);
+  scales_ = storage_.bytes.subspan(image.layout.scales_offset(), image.layout.scale_bytes);
   largest_scale_ = image.largest_scale;
 }
 

@@ -60,7 +60,7 @@ __device__ __forceinline__ Chunk load_chunk(const Matrix<const T>& matrix, std::
   // With early returns instead, hipcc keeps the chunk in scratch memory.
   Chunk chunk{};
   if (row < matrix.rows && col < matrix.cols) {
-    const T* source = matrix.data + row * matrix.cols + col;
+    const T* source = matrix.data + row * matrix.stride + col;
     if (holds_chunk(matrix, col)) {
       chunk = *reinterpret_cast<const Chunk*>(source);
     } else {
@@ -80,7 +80,7 @@ __device__ __forceinline__ Float4 load_floats(const Matrix<const float>& matrix,
 __device__ __forceinline__ void store_floats(const Matrix<float>& matrix, std::size_t row,
                                              std::size_t col, const Float4& values) {
   if (row >= matrix.rows || col >= matrix.cols) return;
-  float* target = matrix.data + row * matrix.cols + col;
+  float* target = matrix.data + row * matrix.stride + col;
   if (holds_chunk(matrix, col)) {
     *reinterpret_cast<Float4*>(target) = values;
     return;

@@ -9,6 +9,7 @@
 
 #include "kernels/chunks.hpp"
 #include "kernels/grid.hpp"
+#include "kernels/output.hpp"
 
 namespace qkern::gpu::kernels {
 
@@ -95,11 +96,8 @@ struct RegisterBlock {
                                         std::size_t tile_col) const {
 #pragma unroll
     for (unsigned i = 0; i < kSide * kSide; ++i) {
-      const std::size_t row = tile_row + first_row() + i / kSide;
-      const std::size_t col = tile_col + first_col() + i % kSide;
-      if (row < p.y.rows && col < p.y.cols) {
-        p.y.data[row * p.y.cols + col] = p.scale * sums[i] + (p.bias ? p.bias[col] : 0.0F);
-      }
+      store_output(p, tile_row + first_row() + i / kSide, tile_col + first_col() + i % kSide,
+                   sums[i]);
     }
   }
 

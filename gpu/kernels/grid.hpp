@@ -13,9 +13,6 @@ inline constexpr unsigned kThreads = 256;  // in a block of any kernel
 inline constexpr unsigned kMinWaveSize = 32;
 inline constexpr unsigned kMaxWaveSize = 64;
 
-// A product of no more rows than this would leave most of a tile empty, and runs as a GEMV.
-inline constexpr std::size_t kMaxGemvRows = 4;
-
 __host__ __device__ constexpr std::size_t ceil_div(std::size_t count, std::size_t group) {
   return (count + group - 1) / group;
 }
@@ -28,8 +25,10 @@ void queue(const char* name, void (*kernel)(Arguments...), std::size_t blocks, L
   if (blocks == 0) return;
   const auto grid =
       static_cast<unsigned>(std::min(blocks, kMaxBlocksPerUnit * device_info().compute_units));
-  hipLaunchKernelGGL(kernel, grid, kThreads, 0, stream_of(launch), arguments...);
-  check(hipGetLastError(), name);
+  // Its own status, since hipGetLastError would also give an error that the application has
+  // handled.
+  void* pointers[] = {&arguments...};
+  check_launch(launch_kernel(kernel, grid, kThreads, pointers, stream_of(launch)), name);
 }
 
 // The blocks needed to give each of `waves` pieces of work a wavefront.

@@ -5,27 +5,40 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <qkern/base/layout.hpp>
 #include <qkern/gpu/device.hpp>
 #include <qkern/gpu/half.hpp>
+
+namespace qkern {
+enum class Format;
+}  // namespace qkern
 
 namespace qkern::gpu::kernels {
 
 inline constexpr unsigned kChunkBytes = 16;  // the widest load
 inline constexpr unsigned kInt4PerChunk = 2 * kChunkBytes;
 
+// A product of no more rows than this would leave most of a tile empty, and runs as a GEMV.
+inline constexpr std::size_t kMaxGemvRows = 4;
+
 // A row-major matrix.
 template <class T>
 struct Matrix {
   Matrix(T* first, std::size_t row_count, std::size_t col_count)
+      : Matrix(first, row_count, col_count, col_count) {}
+
+  Matrix(T* first, std::size_t row_count, std::size_t col_count, std::size_t row_stride)
       : data(first),
         rows(row_count),
         cols(col_count),
+        stride(row_stride),
         aligned(reinterpret_cast<std::uintptr_t>(first) % kChunkBytes == 0 &&
-                (row_count <= 1 || col_count * sizeof(T) % kChunkBytes == 0)) {}
+                (row_count <= 1 || row_stride * sizeof(T) % kChunkBytes == 0)) {}
 
   T* data;
   std::size_t rows;
   std::size_t cols;
+  std::size_t stride;
   bool aligned;  // every row starts where a 16-byte load may
 };
 
@@ -51,15 +64,37 @@ struct HalfProduct {
 };
 void run(const HalfProduct& problem, Cores cores, Launch launch);
 
-// y = scale * x * W^T + bias, for a W that is passed beside it.
+// y (+)= scale * x * W^T + bias, for a W that is passed beside it.
 struct FloatProduct {
   Matrix<const float> x;
   float scale;
   const float* bias;  // or null
   Matrix<float> y;
+  const float* row_scales = nullptr;  // of W, if it has them
+  bool accumulate = false;
 };
 void run_blocked(const FloatProduct& problem, Matrix<const float> w, Launch launch);
 void run_small(const FloatProduct& problem, Matrix<const float> w_transposed, Launch launch);
+
+// What goes with 32 quantized activations.
+struct alignas(8) GroupScale {
+  float scale;               // NaN if one of them is not finite
+  std::int16_t first_total;  // of the first 16
+  std::int16_t second_total;
+};
+
+// Rows of int8 activations, padded with zeros to whole groups.
+struct QuantizedRows {
+  std::int8_t* values;
+  GroupScale* scales;
+  std::size_t groups;  // in a row
+};
+void quantize_groups(Matrix<const float> x, QuantizedRows to, Launch launch);
+
+// W in the CPU's panels. The second takes `x` in place of problem.x, and no float format.
+void run(const FloatProduct& problem, Format format, const qkern::detail::Panels& w, Launch launch);
+void run(const FloatProduct& problem, const QuantizedRows& x, Format format,
+         const qkern::detail::Panels& w, Cores cores, Launch launch);
 
 // Both int4 formats keep Q4_0's nibbles: byte j of a chunk holds value j, plus 8, in its low nibble
 // and value j + 16 in its high one.

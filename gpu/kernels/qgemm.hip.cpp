@@ -6,36 +6,21 @@ namespace {
 
 constexpr std::size_t kMaxInt32Depth = 131'071;  // one more product of -128s passes int32
 
-struct Int8Arithmetic {
-  using Sum = int;
-
-  __device__ __forceinline__ static int dot(const Chunk& a, const Chunk& b, int sum) {
-#pragma unroll
-    for (unsigned word = 0; word < 4; ++word) sum = dot4(a[word], b[word], sum);
-    return sum;
-  }
-
-  __device__ __forceinline__ static void mfma(const Chunk& a, const Chunk& b, int (&sums)[4]) {
-#pragma unroll
-    for (unsigned word = 0; word < 4; ++word) mfma_i8(a[word], b[word], sums);
-  }
-};
-
 // round() subtracts from its argument, and fusing the product into that would move the ties.
-__device__ __forceinline__ void store_output(const Int8Product& p, std::size_t row, std::size_t col,
-                                             double dot) {
+__device__ __forceinline__ void store_rounded(const Int8Product& p, std::size_t row,
+                                              std::size_t col, double dot) {
   const float scale = unfused_product(p.a_scale, p.b_scales[col]);
   const double value = round(unfused_product(dot, double{scale})) + (p.bias ? p.bias[col] : 0);
   p.out[row * p.b.rows + col] =
       static_cast<std::int32_t>(fmin(fmax(value, double{INT32_MIN}), double{INT32_MAX}));
 }
 
-template <template <class> class Tile>
+template <template <unsigned, unsigned> class Units>
 __global__ void __launch_bounds__(kThreads) qgemm_tiled(Int8Product p) {
   using Operand = RowsAlongK<std::int8_t>;
-  multiply_narrow_tiles<Tile<Int8Arithmetic>>(
+  multiply_narrow_tiles<Units<kTileSide, kTileSide>, int>(
       Operand{p.a}, Operand{p.b}, p.b.rows,
-      [&](std::size_t row, std::size_t col, int dot) { store_output(p, row, col, dot); });
+      [&](std::size_t row, std::size_t col, int dot) { store_rounded(p, row, col, dot); });
 }
 
 // A wavefront for each output, its lanes side by side along k, summing in 64 bits.
@@ -56,12 +41,12 @@ __global__ void __launch_bounds__(kThreads) qgemv(Int8Product p) {
         int sum = 0;
 #pragma unroll
         for (unsigned i = 0; i < kLoadsInFlight; ++i) {
-          sum = Int8Arithmetic::dot(load_chunk(p.a, row, k + i * wave_bytes), weights[i], sum);
+          sum = dot16(load_chunk(p.a, row, k + i * wave_bytes), weights[i], sum);
         }
         total += sum;
       }
       total = wave_reduce(total);
-      if (lane_index() == 0) store_output(p, row, col, static_cast<double>(total));
+      if (lane_index() == 0) store_rounded(p, row, col, static_cast<double>(total));
     }
   }
 }
@@ -77,9 +62,9 @@ void run(const Int8Product& problem, Cores cores, Launch launch) {
   if (!is_tiled(problem)) {
     queue("qgemv", qgemv, blocks_for_waves(problem.b.rows), launch, problem);
   } else if (cores == Cores::matrix) {
-    queue("qgemm_tiled<MatrixCoreTile>", qgemm_tiled<MatrixCoreTile>, tiles, launch, problem);
+    queue("qgemm_tiled<MatrixCores>", qgemm_tiled<MatrixCores>, tiles, launch, problem);
   } else {
-    queue("qgemm_tiled<VectorCoreTile>", qgemm_tiled<VectorCoreTile>, tiles, launch, problem);
+    queue("qgemm_tiled<VectorCores>", qgemm_tiled<VectorCores>, tiles, launch, problem);
   }
 }
 

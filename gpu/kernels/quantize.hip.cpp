@@ -1,4 +1,4 @@
-// int4 quantization and its inverse, bit for bit as on the CPU.
+// int4 quantization, its inverse, and the quantization of activations, bit for bit as on the CPU.
 #include <cfloat>
 
 #include "kernels/chunks.hpp"
@@ -31,14 +31,14 @@ __global__ void __launch_bounds__(kThreads) find_largest_magnitude(Quantization 
 }
 
 // Values too small for their scale to have an inverse get a scale of 1, and so all round to 0.
+__device__ __forceinline__ float scale_for(float largest, float limit) {
+  const float scale = largest / limit;
+  if (!is_finite(scale)) return __uint_as_float(kNanBits);
+  return scale > 0 && is_finite(1.0F / scale) ? scale : 1.0F;
+}
+
 __global__ void __launch_bounds__(kThreads) turn_magnitude_into_scale(float* cell) {
-  if (threadIdx.x != 0) return;
-  const float scale = *cell / 7.0F;
-  if (!is_finite(scale)) {
-    *cell = __uint_as_float(kNanBits);
-  } else {
-    *cell = scale > 0 && is_finite(1.0F / scale) ? scale : 1.0F;
-  }
+  if (threadIdx.x == 0) *cell = scale_for(*cell, 7);
 }
 
 // roundf() subtracts from its argument, and fusing the product into that would move the ties.
@@ -78,7 +78,48 @@ __global__ void __launch_bounds__(kThreads) unpack_nibbles(Dequantization p) {
   }
 }
 
+// Eight neighbouring lanes take a group. Whole blocks go round together, for the shuffles.
+__global__ void __launch_bounds__(kThreads) to_groups(Matrix<const float> x, QuantizedRows to) {
+  constexpr unsigned kGroupLanes = 8;
+  const std::size_t row_quads = to.groups * kGroupLanes;
+  for (std::size_t quad = grid_thread(); quad - threadIdx.x < x.rows * row_quads;
+       quad += grid_threads()) {
+    const Float4 values = load_floats(x, quad / row_quads, quad % row_quads * 4);
+    unsigned largest = 0;
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) {
+      largest = Larger{}(largest, __float_as_uint(values[i]) & kMagnitudeMask);
+    }
+    for (int distance = 1; distance <= 4; distance *= 2) {
+      largest = Larger{}(largest, __shfl_xor(largest, distance));
+    }
+    const float scale = scale_for(__uint_as_float(largest), 127);
+    const float inverse = 1.0F / scale;
+    std::uint32_t bytes = 0;
+    int total = 0;
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) {
+      const float rounded = roundf(unfused_product(values[i], inverse));
+      const int value = is_finite(scale) ? static_cast<int>(rounded) : 0;
+      bytes |= static_cast<std::uint32_t>(value & 0xff) << (8 * i);
+      total += value;
+    }
+    total += __shfl_xor(total, 1);
+    total += __shfl_xor(total, 2);
+    const int other_total = __shfl_xor(total, 4);
+    if (quad >= x.rows * row_quads) continue;
+    reinterpret_cast<std::uint32_t*>(to.values)[quad] = bytes;
+    if (quad % kGroupLanes != 0) continue;
+    to.scales[quad / kGroupLanes] = {scale, static_cast<std::int16_t>(total),
+                                     static_cast<std::int16_t>(other_total)};
+  }
+}
+
 }  // namespace
+
+void quantize_groups(Matrix<const float> x, QuantizedRows to, Launch launch) {
+  queue("to_groups", to_groups, ceil_div(x.rows * to.groups * 8, kThreads), launch, x, to);
+}
 
 void run(const Quantization& problem, Launch launch) {
   const std::size_t blocks = ceil_div(problem.values.cols, 4 * kThreads);

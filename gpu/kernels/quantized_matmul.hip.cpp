@@ -114,10 +114,7 @@ __global__ void __launch_bounds__(kThreads) quantized_gemv(FloatProduct p, Quant
 #pragma unroll
       for (unsigned r = 0; r < kRowsPerWave; ++r) {
         const float sum = wave_reduce(sums[r]);
-        const std::size_t col = first_w_row + r;
-        if (lane_index() == 0 && col < w.rows) {
-          p.y.data[x_row * w.rows + col] = p.scale * sum + (p.bias ? p.bias[col] : 0.0F);
-        }
+        if (lane_index() == 0) store_output(p, x_row, first_w_row + r, sum);
       }
     }
   }

@@ -18,7 +18,7 @@ class Workspace {
 
   template <class T>
   DeviceSpan<T> output(std::size_t rows, std::size_t cols) {
-    const std::size_t count = Arguments("KernelServer").product("the result", rows, cols);
+    const std::size_t count = Arguments("gpu::KernelServer").product("the result", rows, cols);
     if (count > kMaxPayloadBytes / sizeof(T)) throw BadFrame("oversized frame: the result");
     if (next_ == buffers_.size()) buffers_.emplace_back();
     DeviceBuffer<std::byte>& buffer = buffers_[next_++];
@@ -82,8 +82,8 @@ Bytes run_qgemm_i8(RequestReader& request, Workspace& device) {
   const auto bias = device.input(request.array<std::int32_t>());
   for (std::size_t j = 0; j < n && j < b_scales.size(); ++j) {
     if (std::isfinite(a_scale * b_scales[j])) continue;
-    Arguments("qgemm_i8")
-        .finite("a_scale * b_scales[" + std::to_string(j) + "]", a_scale * b_scales[j]);
+    Arguments("gpu::qgemm_i8")
+        .finite(("a_scale * b_scales[" + std::to_string(j) + "]").c_str(), a_scale * b_scales[j]);
   }
   const auto out = device.output<std::int32_t>(m, n);
   qgemm_i8(m, n, k, a, a_scale, b, device.input(b_scales), bias, out);

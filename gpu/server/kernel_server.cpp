@@ -103,7 +103,7 @@ class KernelServer::Workers {
  public:
   explicit Workers(ServerOptions options) : options_(std::move(options)) {
     if (options_.time_limit.count() <= 0) {
-      Arguments("KernelServer")
+      Arguments("gpu::KernelServer")
           .refuse("time_limit must be positive, but is " +
                   std::to_string(options_.time_limit.count()) + " ms");
     }
@@ -114,7 +114,7 @@ class KernelServer::Workers {
   template <class Result, class... Fields>
   std::vector<Result> call(KernelType type, std::size_t rows, std::size_t cols,
                            const Fields&... fields) {
-    const Arguments check("KernelServer");
+    const Arguments check("gpu::KernelServer");
     const std::size_t count = check.product("the result", rows, cols);
     if (count > server::kMaxPayloadBytes / sizeof(Result)) {
       check.refuse("the result has " + std::to_string(count) + " values, expected at most " +
@@ -142,7 +142,7 @@ KernelServer& KernelServer::operator=(KernelServer&&) noexcept = default;
 KernelServer::~KernelServer() = default;
 
 KernelServer::Workers& KernelServer::workers() {
-  if (!workers_) Arguments("KernelServer").refuse("this server has been moved from");
+  if (!workers_) Arguments("gpu::KernelServer").refuse("this server has been moved from");
   return *workers_;
 }
 

@@ -4,21 +4,26 @@ endif()
 include(CheckCXXSourceCompiles)
 
 # Compiled once, and linked against each build of the library.
-add_library(gpu_kernel_cases OBJECT float_test.cpp quantized_test.cpp runtime_test.cpp)
+add_library(gpu_kernel_cases OBJECT float_test.cpp formats_test.cpp quantized_test.cpp
+  runtime_test.cpp ../kernels/format_samples.cpp)
 qkern_test_target(gpu_kernel_cases)
 target_include_directories(gpu_kernel_cases PRIVATE "${PROJECT_SOURCE_DIR}/gpu/include")
 target_link_libraries(gpu_kernel_cases PRIVATE qkern::compiled GTest::gtest)
 
-# Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and with faulty matrix cores.
+# Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and on a machine with every
+# other matrix instruction, sound and then faulty.
 function(qkern_add_emulator_tests name library)
   qkern_add_test(${name} SOURCES $<TARGET_OBJECTS:gpu_kernel_cases> ${ARGN}
     LIBRARIES ${library} qkern::compiled LABELS gpu)
   add_test(NAME ${name}_wave32 COMMAND ${name} --gtest_brief=1)
+  add_test(NAME ${name}_devices COMMAND ${name} --gtest_brief=1 --gtest_filter=MatrixCores*:Devices*)
   add_test(NAME ${name}_faulty_mfma COMMAND ${name} --gtest_brief=1 --gtest_filter=MatrixCores*)
+  set(devices QKERN_EMULATOR_DEVICES=gfx908,gfx942,gfx1100,gfx1201,sm_80)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT QKERN_EMULATOR_WAVEFRONT=64)
   set_tests_properties(${name}_wave32 PROPERTIES LABELS gpu ENVIRONMENT QKERN_EMULATOR_WAVEFRONT=32)
+  set_tests_properties(${name}_devices PROPERTIES LABELS gpu ENVIRONMENT ${devices})
   set_tests_properties(${name}_faulty_mfma PROPERTIES LABELS gpu
-    ENVIRONMENT "QKERN_EMULATOR_WAVEFRONT=64;QKERN_EMULATOR_FAULTY_MFMA=1")
+    ENVIRONMENT "${devices};QKERN_EMULATOR_FAULTY_MFMA=1")
 endfunction()
 
 if(QKERN_GPU_BACKEND STREQUAL "emulator")
@@ -57,4 +62,6 @@ add_dependencies(gpu_server qkern-gpu-worker gpu_faulty_worker)
 add_test(NAME gpu_fingerprint COMMAND "${CMAKE_COMMAND}"
   "-DSCRIPT=${PROJECT_SOURCE_DIR}/gpu/cmake/identity.cmake"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/fingerprint_test.cmake")
-set_tests_properties(gpu_fingerprint PROPERTIES LABELS gpu)
+add_test(NAME gpu_auto_backend COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/auto_backend_test.sh"
+  "${CMAKE_COMMAND}" "${PROJECT_SOURCE_DIR}/gpu/cmake/backend.cmake")
+set_tests_properties(gpu_fingerprint gpu_auto_backend PROPERTIES LABELS gpu)

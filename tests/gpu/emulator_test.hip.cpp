@@ -53,5 +53,31 @@ TEST(Emulator, HasTheWavefrontThatTheEnvironmentAsksFor) {
   EXPECT_EQ(device_info().matrix_cores, wavefront == 64);
 }
 
+TEST(Devices, EachHasItsOwnProperties) {
+  if (device_count() == 1) GTEST_SKIP() << "needs QKERN_EMULATOR_DEVICES";
+  std::string names;
+  for (int device = 0; device < device_count(); ++device) {
+    set_current_device(device);
+    names += (device == 0 ? "" : ",") + device_info().architecture;
+    std::vector<int> values(kThreads);
+    queue("count_lanes", count_lanes, 1, {}, values.data());
+    EXPECT_EQ(values[0], device_info().wavefront);
+    EXPECT_TRUE(device_info().matrix_cores);
+  }
+  set_current_device(0);
+  EXPECT_STREQ(names.c_str(), std::getenv("QKERN_EMULATOR_DEVICES"));
+}
+
+TEST(Launches, AnErrorThatTheApplicationHandledStaysItsOwn) {
+  void* memory = nullptr;
+  ASSERT_EQ(hipMalloc(&memory, SIZE_MAX), hipErrorOutOfMemory);
+  std::vector<int> values(kThreads);
+  EXPECT_NO_THROW(queue("count_lanes", count_lanes, 1, {}, values.data()));
+  EXPECT_EQ(hipGetLastError(), hipErrorOutOfMemory);
+}
+
+static_assert(matrix_instruction_of("sm_75") == MatrixInstruction::none);
+static_assert(matrix_instruction_of("sm_120") == MatrixInstruction::mma_k32);
+
 }  // namespace
 }  // namespace qkern::gpu::kernels

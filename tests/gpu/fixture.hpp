@@ -23,6 +23,15 @@ class GpuTest : public testing::Test {
   Random random_{20240229};
 };
 
+// Calls `check` with each device as the current one.
+template <class Check>
+void for_each_device(const Check& check) {
+  for (int device = gpu::device_count() - 1; device >= 0; --device) {
+    gpu::set_current_device(device);
+    check();
+  }
+}
+
 // A device array that starts `offset` values into its allocation and ends with it, so that a kernel
 // meets an odd alignment and AddressSanitizer sees any overrun.
 template <class T>

@@ -55,9 +55,10 @@ TEST_F(Matmul, RefusesBadArguments) {
   DeviceBuffer<float> x(16);
   DeviceBuffer<float> y(16);
   EXPECT_TRUE(is_refused([&] { gpu::matmul_small(4, 5, 2, x, x, {}, y); },
-                         {"matmul_small", "y has 16", "20"}));
-  EXPECT_TRUE(is_refused([&] { gpu::matmul_blocked(4, 4, 4, x, y, {}, y); }, {"y overlaps w"}));
-  EXPECT_TRUE(is_refused([&] { gpu::MatmulWeights(std::vector<float>(5), 2, 3); }, {"w has 5"}));
+                         {"matmul_small", "y holds 16", "20"}));
+  EXPECT_TRUE(
+      is_refused([&] { gpu::matmul_blocked(4, 4, 4, x, y, {}, y); }, {"y (", "overlaps w"}));
+  EXPECT_TRUE(is_refused([&] { gpu::MatmulWeights(std::vector<float>(5), 2, 3); }, {"w holds 5"}));
 }
 
 TEST(Half, EveryValueSurvivesARoundTripAndTiesGoToEven) {
@@ -175,12 +176,13 @@ TEST_F(Norms, RefuseBadArguments) {
   DeviceBuffer<float> x(12);
   const DeviceBuffer<float> four(4);
   const DeviceBuffer<float> five(5);
-  EXPECT_TRUE(is_refused([&] { gpu::rms_norm_rows(x, five, 0, x); }, {"x has 12", "multiple"}));
-  EXPECT_TRUE(is_refused([&] { gpu::layer_norm_rows(x, four, five, 0, x); }, {"beta has 5", "4"}));
-  EXPECT_TRUE(is_refused([&] { gpu::rms_norm_rows(x, four, -1, x); }, {"eps", "negative"}));
+  EXPECT_TRUE(is_refused([&] { gpu::rms_norm_rows(x, five, 0, x); }, {"x holds 12", "multiple"}));
+  EXPECT_TRUE(
+      is_refused([&] { gpu::layer_norm_rows(x, four, five, 0, x); }, {"beta holds 5", "4"}));
+  EXPECT_TRUE(is_refused([&] { gpu::rms_norm_rows(x, four, -1, x); }, {"eps is -1", "0 or more"}));
   EXPECT_TRUE(is_refused(
       [&] { gpu::rms_norm_rows(x.span().subspan(0, 8), four, 0, x.span().subspan(4, 8)); },
-      {"out overlaps x"}));
+      {"out (", "overlaps x"}));
   EXPECT_NO_THROW(gpu::rms_norm_rows({}, {}, 0, {}));
 }
 

@@ -92,11 +92,11 @@ TEST_F(Qgemm, RefusesBadArguments) {
   const DeviceBuffer<float> scales(4);
   DeviceBuffer<std::int32_t> out(16);
   EXPECT_TRUE(is_refused([&] { gpu::qgemm_i8(4, 4, 17, bytes, 1, bytes, scales, {}, out); },
-                         {"qgemm_i8", "a has 64", "68"}));
+                         {"qgemm_i8", "a holds 64", "68"}));
   EXPECT_TRUE(is_refused([&] { gpu::qgemm_i8(4, 4, 4, bytes, NAN, bytes, scales, {}, out); },
                          {"a_scale", "finite"}));
   EXPECT_TRUE(is_refused([&] { gpu::qgemm_i8(4, 4, 4, bytes, 1, bytes, scales, out, out); },
-                         {"out overlaps bias"}));
+                         {"out (", "overlaps bias"}));
   EXPECT_TRUE(is_refused([&] { gpu::qgemm_i8(SIZE_MAX, 4, 4, bytes, 1, bytes, scales, {}, out); },
                          {"overflows"}));
   const gpu::Int8Weights huge(Int8Weights::from_i8(random_.int8s(1), std::vector{1e30F}, 1, 1));
@@ -109,11 +109,27 @@ using MatrixCores = GpuTest;
 
 TEST_F(MatrixCores, AreUsedUnlessTheirSelfCheckFails) {
   const bool faulty = std::getenv("QKERN_EMULATOR_FAULTY_MFMA") != nullptr;
-  testing::internal::CaptureStderr();
-  expect_cpu_bits(random_problem({40, 50, 70}, random_));
-  const std::string warning = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(gpu::matrix_cores_in_use(), gpu::device_info().matrix_cores && !faulty);
-  EXPECT_EQ(warning.find("failed their self-check") != std::string::npos, faulty) << warning;
+  for_each_device([&] {
+    const bool present = gpu::device_info().matrix_cores;
+    SCOPED_TRACE(gpu::device_info().architecture);
+    expect_cpu_bits(random_problem({70, 67, 70}, random_));
+    EXPECT_EQ(gpu::matrix_cores_in_use(), present && !faulty);
+    EXPECT_EQ(gpu::last_kernel_name(),
+              present && !faulty ? "qgemm_tiled<MatrixCores>" : "qgemm_tiled<VectorCores>");
+  });
+}
+
+// In a process of its own, since the check runs once.
+TEST(MatrixCoresDeathTest, WarnOnlyWhenTheirSelfCheckFails) {
+  if (gpu::backend() != gpu::Backend::emulator) GTEST_SKIP() << "only the emulator can be faulty";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const bool faulty = std::getenv("QKERN_EMULATOR_FAULTY_MFMA") != nullptr;
+  EXPECT_EXIT(
+      {
+        gpu::matrix_cores_in_use();
+        std::_Exit(0);
+      },
+      testing::ExitedWithCode(0), faulty ? "failed their self-check" : "^$");
 }
 
 void expect_cpu_quantization(const std::vector<float>& values, std::size_t offset = 0) {

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include <qkern/int8.hpp>
+#include <qkern/weights.hpp>
 
 #include "fixture.hpp"
 
@@ -23,7 +24,7 @@ TEST_F(Runtime, BuffersCopyAndMove) {
   EXPECT_EQ(moved.to_host(), values);
   EXPECT_TRUE(is_refused([&] { gpu::upload(values, first.span().subspan(0, 99)); },
                          {"upload", "99", "100"}));
-  EXPECT_TRUE(is_refused([&] { gpu::copy(first, first.span()); }, {"to overlaps from"}));
+  EXPECT_TRUE(is_refused([&] { gpu::copy(first, first.span()); }, {"to (", "overlaps from"}));
   EXPECT_TRUE(is_refused([&] { first.span().subspan(60, 41); }, {"subspan", "100"}));
 }
 
@@ -76,6 +77,29 @@ TEST_F(Runtime, TheArenaAlignsZeroesAndRefusesWhatDoesNotFit) {
   moved.reset();
   EXPECT_EQ(moved.alloc_i8(256).value().data(), bytes.data());
   EXPECT_TRUE(is_refused([] { gpu::WeightArena{SIZE_MAX}; }, {"overflows"}));
+}
+
+TEST(Devices, WeightsAreRefusedWhereTheyDoNotLive) {
+  if (gpu::unavailable_reason() || gpu::device_count() < 2) GTEST_SKIP() << "needs two devices";
+  const std::vector<float> w(32, 1);
+  const Weights host = Weights::from_f32(Format::f32, w, 1, 32);
+  gpu::set_current_device(1);
+  gpu::WeightArena arena(4096);
+  const gpu::Weights any_format(host);
+  const gpu::Int8Weights int8(Int8Weights::from_f32(w, 1, 32));
+  const gpu::MatmulWeights f32(w, 1, 32);
+  EXPECT_EQ(any_format.device(), 1);
+  std::jthread([] { EXPECT_EQ(gpu::current_device(), 0); }).join();
+
+  gpu::set_current_device(0);
+  const DeviceBuffer a(w);
+  DeviceBuffer<float> out(1);
+  const std::initializer_list<std::string_view> kWords = {"on device 1", "current device is 0"};
+  EXPECT_TRUE(is_refused([&] { gpu::matmul(any_format, a, 1, out); }, kWords));
+  EXPECT_TRUE(is_refused([&] { gpu::int8_gemm(int8, a, 1, 1, out); }, kWords));
+  EXPECT_TRUE(is_refused([&] { gpu::matmul(f32, a, 1, {}, out); }, kWords));
+  EXPECT_TRUE(is_refused([&] { gpu::Weights(host, &arena); }, kWords));
+  EXPECT_THROW(gpu::set_current_device(gpu::device_count()), gpu::Error);
 }
 
 TEST(EmulatorDeathTest, AddressSanitizerCatchesAKernelThatOverruns) {

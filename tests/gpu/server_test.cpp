@@ -94,7 +94,7 @@ TEST_F(ServedKernels, RefuseABadArgumentAndCarryOn) {
   const auto three = to_halves({1, 2, 3});
   EXPECT_EQ(server_.gemm_f16(1, 1, 3, three, three), std::vector{14.0F});
   const auto pid = server_.worker_pid(KernelType::gemm_f16);
-  EXPECT_TRUE(is_refused([&] { server_.gemm_f16(2, 2, 2, three, three); }, {"a has 3", "4"}));
+  EXPECT_TRUE(is_refused([&] { server_.gemm_f16(2, 2, 2, three, three); }, {"a holds 3", "4"}));
   EXPECT_TRUE(is_refused([&] { server_.gemm_f16(1 << 20, 1 << 20, 0, {}, {}); }, {"at most"}));
   EXPECT_EQ(server_.gemm_f16(1, 1, 2, three, three), std::vector{5.0F});
   EXPECT_EQ(server_.worker_pid(KernelType::gemm_f16), pid);

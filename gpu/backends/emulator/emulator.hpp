@@ -1,18 +1,29 @@
 // Runs a grid of GPU threads on the CPU: one block at a time, one fiber for each thread.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/fragments.hpp"
 
 namespace qkern::gpu::emulator {
 
-// The emulated device, read from the environment once.
-struct Model {
-  unsigned wavefront;        // QKERN_EMULATOR_WAVEFRONT: 32 or 64, the default
-  bool faulty_matrix_cores;  // QKERN_EMULATOR_FAULTY_MFMA=1 transposes every MFMA result
+struct Device {
+  std::string architecture;
+  unsigned wavefront;
+  kernels::MatrixInstruction matrix_instruction;
 };
 
-// Null if the environment asks for a wavefront that does not exist.
+// The emulated machine, read from the environment once.
+struct Model {
+  std::vector<Device> devices;
+  bool faulty_matrix_cores;  // neighbouring rows of every result change places
+};
+
+// Null if the environment asks for a device that does not exist.
 const Model* model();
 
 struct Index {
@@ -26,23 +37,26 @@ struct Registers {
   Index block_size;
   Index grid_size;
   unsigned wavefront;
+  kernels::MatrixInstruction matrix_instruction;
 };
 
 inline Registers registers;
 
 // Returns false if the lanes of a wavefront went separate ways around a cross-lane operation.
-bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
-
-// run_grid, with a failure left for hipGetLastError.
-void launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
+bool run_grid(const Device& device, unsigned blocks, unsigned threads,
+              const std::function<void()>& kernel);
 
 // The rest is called from inside a kernel.
 
 void block_barrier();
 
+using Words = std::array<std::uint32_t, kernels::kMostFragmentWords>;
+
 struct Operands {
-  std::uint64_t a;
-  std::uint64_t b;
+  Words a;
+  Words b;
+
+  bool operator==(const Operands&) const = default;
 };
 
 // Waits for the whole wavefront, and returns what each of its lanes passed.

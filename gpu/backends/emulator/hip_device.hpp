@@ -26,10 +26,17 @@ inline constexpr const emulator::Index& threadIdx = emulator::registers.thread;
 inline constexpr const emulator::Index& blockIdx = emulator::registers.block;
 inline constexpr const emulator::Index& gridDim = emulator::registers.grid_size;
 
-template <class... Parameters, class... Arguments>
-void hipLaunchKernelGGL(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
-                        std::size_t /*shared_bytes*/, hipStream_t, const Arguments&... arguments) {
-  emulator::launch(blocks, threads, [&] { kernel(arguments...); });
+template <class... Parameters>
+hipError_t launch_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
+                         void** arguments, hipStream_t /*stream*/) {
+  const auto call = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    kernel(*static_cast<Parameters*>(arguments[kIndex])...);
+  };
+  return emulate_launch(blocks, threads, [&] { call(std::index_sequence_for<Parameters...>{}); });
+}
+
+inline MatrixInstruction matrix_instruction() {
+  return emulator::registers.matrix_instruction;
 }
 
 inline unsigned wave_size() {
@@ -43,9 +50,9 @@ inline void __syncthreads() {
 template <class T>
 T __shfl_xor(T value, int lane_mask) {
   emulator::Operands own{};
-  std::memcpy(&own.a, &value, sizeof value);
+  std::memcpy(own.a.data(), &value, sizeof value);
   const unsigned source = (threadIdx.x ^ static_cast<unsigned>(lane_mask)) % wave_size();
-  std::memcpy(&value, &emulator::exchange(own)[source].a, sizeof value);
+  std::memcpy(&value, emulator::exchange(own)[source].a.data(), sizeof value);
   return value;
 }
 
@@ -69,6 +76,15 @@ inline int dot4(std::uint32_t a, std::uint32_t b, int sum) {
   return sum;
 }
 
+inline std::uint32_t select_bytes(std::uint32_t low, std::uint32_t high, std::uint32_t indices) {
+  const std::uint64_t table = std::uint64_t{high} << 32 | low;
+  std::uint32_t result = 0;
+  for (unsigned shift = 0; shift < 32; shift += 8) {
+    result |= static_cast<std::uint32_t>(table >> 8 * (indices >> shift & 0xff) & 0xff) << shift;
+  }
+  return result;
+}
+
 inline float half_to_float(std::uint16_t bits) {
   return to_float(Half{bits});
 }
@@ -79,7 +95,7 @@ Real unfused_product(Real a, Real b) {
   return product;
 }
 
-void mfma_i8(std::uint32_t a, std::uint32_t b, int (&sums)[4]);
-void mfma_f16(std::uint64_t a, std::uint64_t b, float (&sums)[4]);
+void multiply_fragments(const Fragment& a, const Fragment& b, int* sums);
+void mfma_f16(std::uint64_t a, std::uint64_t b, float* sums);
 
 }  // namespace qkern::gpu::kernels

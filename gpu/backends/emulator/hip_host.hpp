@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 
 #include <qkern/gpu/device.hpp>
@@ -11,7 +12,13 @@ namespace qkern::gpu {
 
 inline constexpr Backend kBackend = Backend::emulator;
 
-enum hipError_t { hipSuccess, hipErrorOutOfMemory, hipErrorInvalidValue, hipErrorLaunchFailure };
+enum hipError_t {
+  hipSuccess,
+  hipErrorOutOfMemory,
+  hipErrorInvalidValue,
+  hipErrorInvalidDevice,
+  hipErrorLaunchFailure
+};
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
 enum hipDeviceAttribute_t { hipDeviceAttributeClockRate };
 
@@ -20,6 +27,7 @@ using hipEvent_t = struct EmulatedEvent*;
 
 struct hipDeviceProp_t {
   const char* name;
+  const char* gcnArchName;
   int warpSize;
   int multiProcessorCount;
   std::size_t totalGlobalMem;
@@ -27,6 +35,8 @@ struct hipDeviceProp_t {
 };
 
 hipError_t hipGetDeviceCount(int* count);
+hipError_t hipGetDevice(int* device);
+hipError_t hipSetDevice(int device);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 hipError_t hipDeviceSynchronize();
@@ -49,9 +59,11 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t);
 hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop);
 
-// The emulator stands in for gfx90a at wavefront 64, and for gfx1030 at 32.
+// Runs `kernel` once for each thread of a grid, on the current device.
+hipError_t emulate_launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
+
 inline std::string architecture_of(const hipDeviceProp_t& properties) {
-  return properties.warpSize == 64 ? "gfx90a" : "gfx1030";
+  return properties.gcnArchName;
 }
 
 }  // namespace qkern::gpu

@@ -1,6 +1,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
@@ -14,37 +15,79 @@ constexpr std::size_t kMemoryBytes = std::size_t{4} << 30;
 constexpr std::size_t kAllocationAlignment = 256;
 
 thread_local hipError_t last_error = hipSuccess;
+thread_local int device_in_use = 0;
+
+// As in the real runtimes, it stays until it is asked for, whatever succeeds in between.
+hipError_t failure(hipError_t error) {
+  return last_error = error;
+}
 
 std::string_view environment(const char* name, const char* fallback) {
   const char* value = std::getenv(name);
   return value && *value ? value : fallback;
 }
 
+// None if one of them is unknown.
+std::vector<emulator::Device> devices_asked_for() {
+  const std::string_view wavefront = environment("QKERN_EMULATOR_WAVEFRONT", "64");
+  if (wavefront != "32" && wavefront != "64") return {};
+  std::istringstream names(
+      std::string(environment("QKERN_EMULATOR_DEVICES", wavefront == "64" ? "gfx90a" : "gfx1030")));
+  std::vector<emulator::Device> devices;
+  for (std::string name; std::getline(names, name, ',');) {
+    if (!name.starts_with("gfx") && !name.starts_with("sm_")) return {};
+    devices.push_back(
+        {name, name.starts_with("gfx9") ? 64U : 32U, kernels::matrix_instruction_of(name)});
+  }
+  return devices;
+}
+
+// Null if there is none of that number.
+const emulator::Device* find_device(int device) {
+  const emulator::Model* model = emulator::model();
+  if (model == nullptr || device < 0 || device >= std::ssize(model->devices)) return nullptr;
+  return &model->devices[static_cast<std::size_t>(device)];
+}
+
 }  // namespace
 
 const emulator::Model* emulator::model() {
-  static const Model model = [] {
-    const std::string_view wavefront = environment("QKERN_EMULATOR_WAVEFRONT", "64");
-    return Model{.wavefront = wavefront == "64" ? 64U : (wavefront == "32" ? 32U : 0U),
+  static const Model& model =
+      *new Model{.devices = devices_asked_for(),
                  .faulty_matrix_cores = environment("QKERN_EMULATOR_FAULTY_MFMA", "0") == "1"};
-  }();
-  return model.wavefront != 0 ? &model : nullptr;
+  return model.devices.empty() ? nullptr : &model;
 }
 
-void emulator::launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
-  if (!run_grid(blocks, threads, kernel)) last_error = hipErrorLaunchFailure;
+hipError_t emulate_launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+  const emulator::Device* device = find_device(device_in_use);
+  if (device == nullptr) return failure(hipErrorInvalidValue);
+  return run_grid(*device, blocks, threads, kernel) ? hipSuccess : failure(hipErrorLaunchFailure);
 }
 
 hipError_t hipGetDeviceCount(int* count) {
-  if (!emulator::model()) return hipErrorInvalidValue;
-  *count = 1;
+  if (!emulator::model()) return failure(hipErrorInvalidValue);
+  *count = static_cast<int>(emulator::model()->devices.size());
   return hipSuccess;
 }
 
-hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int /*device*/) {
-  if (!emulator::model()) return hipErrorInvalidValue;
+hipError_t hipGetDevice(int* device) {
+  if (!emulator::model()) return failure(hipErrorInvalidValue);
+  *device = device_in_use;
+  return hipSuccess;
+}
+
+hipError_t hipSetDevice(int device) {
+  if (find_device(device) == nullptr) return failure(hipErrorInvalidDevice);
+  device_in_use = device;
+  return hipSuccess;
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  const emulator::Device* found = find_device(device);
+  if (found == nullptr) return failure(hipErrorInvalidDevice);
   *properties = {.name = "CPU emulator",
-                 .warpSize = static_cast<int>(emulator::model()->wavefront),
+                 .gcnArchName = found->architecture.c_str(),
+                 .warpSize = static_cast<int>(found->wavefront),
                  .multiProcessorCount = 1,
                  .totalGlobalMem = kMemoryBytes,
                  .l2CacheSize = 0};
@@ -69,7 +112,10 @@ const char* hipGetErrorString(hipError_t error) {
     case hipErrorOutOfMemory:
       return "out of memory";
     case hipErrorInvalidValue:
-      return "QKERN_EMULATOR_WAVEFRONT must be 32 or 64";
+      return "QKERN_EMULATOR_WAVEFRONT must be 32 or 64, and QKERN_EMULATOR_DEVICES a list such as "
+             "gfx942,sm_80";
+    case hipErrorInvalidDevice:
+      return "invalid device ordinal";
     case hipErrorLaunchFailure:
       return "the grid is invalid, or only part of a wavefront reached a cross-lane operation";
     case hipSuccess:
@@ -82,7 +128,7 @@ const char* hipGetErrorString(hipError_t error) {
 // a result shows a read of memory that nothing wrote.
 hipError_t hipMalloc(void** memory, std::size_t bytes) {
   if (bytes > kMemoryBytes || posix_memalign(memory, kAllocationAlignment, bytes) != 0) {
-    return hipErrorOutOfMemory;
+    return failure(hipErrorOutOfMemory);
   }
   std::memset(*memory, 0xff, bytes);
   return hipSuccess;

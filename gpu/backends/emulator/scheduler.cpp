@@ -85,11 +85,11 @@ class Lane {
 
 class Scheduler {
  public:
-  bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+  bool run_grid(const Device& device, unsigned blocks, unsigned threads,
+                const std::function<void()>& kernel) {
     const std::lock_guard lock(mutex_);
-    const Model* device = model();
-    if (!device || blocks == 0 || threads == 0 || threads > kMaxThreads) return false;
-    if (threads % device->wavefront != 0) return false;
+    if (blocks == 0 || threads == 0 || threads > kMaxThreads) return false;
+    if (threads % device.wavefront != 0) return false;
     while (lanes_.size() < threads) lanes_.emplace_back(kernel_);
     kernel_ = &kernel;
     diverged_ = false;
@@ -97,7 +97,8 @@ class Scheduler {
                  .block = {0},
                  .block_size = {threads},
                  .grid_size = {blocks},
-                 .wavefront = device->wavefront};
+                 .wavefront = device.wavefront,
+                 .matrix_instruction = device.matrix_instruction};
     for (; registers.block.x < blocks; ++registers.block.x) run_block();
     return !diverged_;
   }
@@ -165,8 +166,9 @@ Scheduler& scheduler() {
 
 }  // namespace
 
-bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
-  return scheduler().run_grid(blocks, threads, kernel);
+bool run_grid(const Device& device, unsigned blocks, unsigned threads,
+              const std::function<void()>& kernel) {
+  return scheduler().run_grid(device, blocks, threads, kernel);
 }
 
 void block_barrier() {

@@ -7,8 +7,16 @@
 #include <cstdint>
 
 #include "hip_host.hpp"
+#include "kernels/fragments.hpp"
 
 namespace qkern::gpu::kernels {
+
+template <class Kernel>
+hipError_t launch_kernel(Kernel* kernel, unsigned blocks, unsigned threads, void** arguments,
+                         hipStream_t stream) {
+  return hipLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, threads, arguments, 0,
+                         stream);
+}
 
 __device__ inline unsigned wave_size() {
   return warpSize;
@@ -16,7 +24,9 @@ __device__ inline unsigned wave_size() {
 
 // sum plus the dot product of two words of four int8 values.
 __device__ inline int dot4(std::uint32_t a, std::uint32_t b, int sum) {
-#if __has_builtin(__builtin_amdgcn_sdot4) && defined(__HIP_DEVICE_COMPILE__)
+#if defined(__GFX11__) || defined(__GFX12__)
+  return __builtin_amdgcn_sudot4(true, static_cast<int>(a), true, static_cast<int>(b), sum, false);
+#elif __has_builtin(__builtin_amdgcn_sdot4) && defined(__HIP_DEVICE_COMPILE__)
   return __builtin_amdgcn_sdot4(static_cast<int>(a), static_cast<int>(b), sum, false);
 #else
   for (unsigned shift = 0; shift < 32; shift += 8) {
@@ -24,6 +34,12 @@ __device__ inline int dot4(std::uint32_t a, std::uint32_t b, int sum) {
   }
   return sum;
 #endif
+}
+
+// Each byte of `indices`, from 0 to 7, picks one of the eight bytes of `low` and then `high`.
+__device__ inline std::uint32_t select_bytes(std::uint32_t low, std::uint32_t high,
+                                             std::uint32_t indices) {
+  return __builtin_amdgcn_perm(high, low, indices);
 }
 
 __device__ inline float half_to_float(std::uint16_t bits) {
@@ -39,38 +55,61 @@ __device__ inline Real unfused_product(Real a, Real b) {
   return product;
 }
 
-// sums[16,16] += a[16,16] * b[16,16]^T on the matrix cores, by all 64 lanes together. A lane gives
-// values 4 * (lane / 16) onward of row lane % 16 of a and of b, and holds rows 4 * (lane / 16)
-// onward of column lane % 16 of the sums.
+// By target, since __has_builtin also admits instructions that then crash the compiler.
+__device__ constexpr MatrixInstruction matrix_instruction() {
 #if defined(__gfx908__) || defined(__gfx90a__)
-
-template <class T>
-using Vector4 = T __attribute__((ext_vector_type(4)));
-
-__device__ inline void mfma_i8(std::uint32_t a, std::uint32_t b, int (&sums)[4]) {
-  const Vector4<int> result = __builtin_amdgcn_mfma_i32_16x16x16i8(
-      static_cast<int>(a), static_cast<int>(b), Vector4<int>{sums[0], sums[1], sums[2], sums[3]}, 0,
-      0, 0);
-  for (int i = 0; i < 4; ++i) sums[i] = result[i];
-}
-
-__device__ inline void mfma_f16(std::uint64_t a, std::uint64_t b, float (&sums)[4]) {
-  const Vector4<float> result = __builtin_amdgcn_mfma_f32_16x16x16f16(
-      __builtin_bit_cast(Vector4<_Float16>, a), __builtin_bit_cast(Vector4<_Float16>, b),
-      Vector4<float>{sums[0], sums[1], sums[2], sums[3]}, 0, 0, 0);
-  for (int i = 0; i < 4; ++i) sums[i] = result[i];
-}
-
-#else  // Never launched: DeviceInfo::matrix_cores is false on these targets.
-
-__device__ inline void mfma_i8(std::uint32_t, std::uint32_t, int (&)[4]) {
-  __builtin_trap();
-}
-
-__device__ inline void mfma_f16(std::uint64_t, std::uint64_t, float (&)[4]) {
-  __builtin_trap();
-}
-
+  return MatrixInstruction::mfma_k16;
+#elif defined(__gfx942__) || defined(__gfx950__)
+  return MatrixInstruction::mfma_k32;
+#elif defined(__GFX11__)
+  return MatrixInstruction::wmma_gfx11;
+#elif defined(__gfx1200__) || defined(__gfx1201__)
+  return MatrixInstruction::wmma_gfx12;
+#else
+  return MatrixInstruction::none;
 #endif
+}
+
+template <class T, unsigned kCount>
+using Registers = T __attribute__((ext_vector_type(kCount)));
+
+template <class T, unsigned kCount, class From>
+__device__ inline Registers<T, kCount> registers_of(const From* values) {
+  Registers<T, kCount> registers;
+  for (unsigned i = 0; i < kCount; ++i) registers[i] = static_cast<T>(values[i]);
+  return registers;
+}
+
+// That instruction, by the whole wavefront together. fragments.hpp says which lane holds what.
+__device__ inline void multiply_fragments([[maybe_unused]] const Fragment& a,
+                                          [[maybe_unused]] const Fragment& b, int* sums) {
+  constexpr FragmentLayout kLayout = layout_of(matrix_instruction());
+  [[maybe_unused]] const auto left = registers_of<int, kLayout.a.registers>(a.words);
+  [[maybe_unused]] const auto right = registers_of<int, kLayout.b.registers>(b.words);
+  auto result = registers_of<int, kLayout.sums.registers>(sums);
+#if defined(__gfx908__) || defined(__gfx90a__)
+  result = __builtin_amdgcn_mfma_i32_16x16x16i8(left[0], right[0], result, 0, 0, 0);
+#elif defined(__gfx942__) || defined(__gfx950__)
+  result = __builtin_amdgcn_mfma_i32_16x16x32_i8(__builtin_bit_cast(long, left),
+                                                 __builtin_bit_cast(long, right), result, 0, 0, 0);
+#elif defined(__GFX11__)
+  result = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, left, true, right, result, false);
+#elif defined(__gfx1200__) || defined(__gfx1201__)
+  result = __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(true, left, true, right, result, false);
+#endif
+  for (unsigned i = 0; i < kLayout.sums.registers; ++i) sums[i] = result[i];
+}
+
+// Where has_half_twin() holds: 4 sums, and operands of four f16 that lie as mfma_k16's bytes do.
+__device__ inline void mfma_f16([[maybe_unused]] std::uint64_t a, [[maybe_unused]] std::uint64_t b,
+                                [[maybe_unused]] float* sums) {
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+  using Halves = Registers<_Float16, 4>;
+  const auto result = __builtin_amdgcn_mfma_f32_16x16x16f16(__builtin_bit_cast(Halves, a),
+                                                            __builtin_bit_cast(Halves, b),
+                                                            registers_of<float, 4>(sums), 0, 0, 0);
+  for (int i = 0; i < 4; ++i) sums[i] = result[i];
+#endif
+}
 
 }  // namespace qkern::gpu::kernels

@@ -25,6 +25,8 @@ class WeightArena {
   std::size_t offset() const { return capacity() == 0 ? 0 : offset_; }
   std::size_t remaining() const { return capacity() - offset(); }
 
+  int device() const { return capacity() == 0 ? current_device() : device_; }
+
   // Ends the life of everything placed here, without clearing it.
   void reset() { offset_ = 0; }
 
@@ -45,6 +47,21 @@ class WeightArena {
 
   DeviceBuffer<std::byte> block_;
   std::size_t offset_ = 0;
+  int device_ = 0;
 };
+
+namespace detail {
+
+// Uploaded weights, in memory of their own or in an arena.
+struct WeightStorage {
+  WeightStorage() = default;
+  WeightStorage(std::span<const std::byte> image, WeightArena* arena);
+
+  DeviceBuffer<std::byte> owned;  // empty when an arena holds them
+  DeviceSpan<std::byte> bytes;
+  int device = 0;
+};
+
+}  // namespace detail
 
 }  // namespace qkern::gpu

@@ -1,4 +1,4 @@
-// The device, its streams and its events. qkern uses the first device that the runtime shows.
+// The device, its streams and its events. qkern follows the calling thread's current device.
 #pragma once
 
 #include <cstddef>
@@ -33,17 +33,27 @@ struct DeviceInfo {
   unsigned clock_mhz = 0;
   std::size_t memory_bytes = 0;
   std::size_t l2_bytes = 0;
-  bool matrix_cores = false;  // has the MFMA instructions that the kernels use
+  bool matrix_cores = false;       // has an int8 matrix instruction that the kernels use
+  bool half_matrix_cores = false;  // and one for gemm_f16
 };
 
 // Why kernels cannot run here, or nothing if they can.
 std::optional<std::string> unavailable_reason();
 
-// Throws Error if there is no device.
+// The runtime's own setting, which each thread has: the same as hipGetDevice and hipSetDevice.
+// These and device_info() throw Error if there is no such device.
+int device_count();
+int current_device();
+void set_current_device(int device);
+
+// Of the current device.
 const DeviceInfo& device_info();
 
-// Whether the int8 and fp16 GEMMs run on matrix cores. The first call checks them against the host
-// on a small product; if that fails, it warns on stderr and the vector kernels take over.
+// The kernel that this thread queued last, such as "scaled_tiled<MatrixCores>".
+std::string_view last_kernel_name();
+
+// Whether GEMMs run on the current device's matrix cores. The first call for a device checks them
+// against the host; if that fails, it warns on stderr and the vector kernels take over.
 bool matrix_cores_in_use();
 
 // A queue of device work.

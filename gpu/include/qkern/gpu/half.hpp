@@ -1,7 +1,8 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
+
+#include <qkern/base/scalar.hpp>
 
 namespace qkern::gpu {
 
@@ -14,13 +15,10 @@ struct Half {
 Half to_half(float value);
 
 inline float to_float(Half value) {
-  const std::uint32_t magnitude = value.bits & 0x7fffU;
-  float result = static_cast<float>(magnitude) * 0x1p-24F;  // right for subnormals
-  if (magnitude >= 0x0400) {
-    const std::uint32_t exponent_shift = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
-    result = std::bit_cast<float>((magnitude << 13) + (exponent_shift << 23));
-  }
-  return (value.bits & 0x8000U) != 0 ? -result : result;
+  namespace cpu = qkern::detail;
+  if (cpu::is_finite_half(value.bits)) return cpu::half_to_float(value.bits);
+  return cpu::float_from_bits((value.bits & 0x8000U) << 16 | cpu::kInfinityBits |
+                              (value.bits & 0x3ffU) << 13);
 }
 
 }  // namespace qkern::gpu

@@ -46,12 +46,14 @@ class MatmulWeights {
   std::size_t rows() const { return rows_; }
   std::size_t cols() const { return cols_; }
   Tiling tiling() const { return tiling_; }
+  int device() const { return device_; }
   DeviceSpan<const float> values() const { return values_; }
 
  private:
   std::size_t rows_;
   std::size_t cols_;
   Tiling tiling_;
+  int device_ = 0;
   DeviceBuffer<float> values_;
 };
 

@@ -27,7 +27,7 @@ class DeviceWeights {
   DeviceWeights& operator=(DeviceWeights&& other) noexcept {
     rows_ = std::exchange(other.rows_, 0);
     cols_ = std::exchange(other.cols_, 0);
-    owned_ = std::exchange(other.owned_, {});
+    storage_ = std::exchange(other.storage_, {});
     values_ = std::exchange(other.values_, {});
     scales_ = std::exchange(other.scales_, {});
     largest_scale_ = std::exchange(other.largest_scale_, 0.0F);
@@ -40,6 +40,7 @@ class DeviceWeights {
   std::size_t rows() const { return rows_; }
   std::size_t cols() const { return cols_; }
   std::size_t memory_bytes() const { return bytes_needed(rows_, cols_); }
+  int device() const { return storage_.device; }
 
   // Device memory. Each row of values is padded with zeros to a whole number of 16-byte loads.
   DeviceSpan<const std::byte> values() const { return values_; }
@@ -51,7 +52,7 @@ class DeviceWeights {
  private:
   std::size_t rows_ = 0;
   std::size_t cols_ = 0;
-  DeviceBuffer<std::byte> owned_;  // empty when an arena holds the weights
+  detail::WeightStorage storage_;
   DeviceSpan<const std::byte> values_;
   DeviceSpan<const std::byte> scales_;
   float largest_scale_ = 0;

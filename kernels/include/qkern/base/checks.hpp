@@ -11,6 +11,36 @@
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
+/// `m` rows in memory.
+struct RowsAt {
+  const float* first;
+  size_t width;
+  size_t stride;
+
+  [[nodiscard]] std::uintptr_t start(size_t row) const noexcept {
+    return reinterpret_cast<std::uintptr_t>(first) + row * stride * sizeof(float);
+  }
+  [[nodiscard]] std::uintptr_t end(size_t row) const noexcept {
+    return start(row) + width * sizeof(float);
+  }
+};
+
+/// Whether they have a value in common. They may interleave.
+inline bool collide(const RowsAt& one, const RowsAt& other, size_t m) noexcept {
+  if (m == 0 || one.width == 0 || other.width == 0) return false;
+  if (one.end(m - 1) <= other.start(0) || other.end(m - 1) <= one.start(0)) return false;
+  for (size_t i = 0, j = 0; i < m && j < m;) {
+    if (one.end(i) <= other.start(j)) {
+      ++i;
+    } else if (other.end(j) <= one.start(i)) {
+      ++j;
+    } else {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// The checks of one public function.
 class Checks {
  public:
@@ -23,10 +53,7 @@ class Checks {
     if (given.threads < 0) {
       fail_in(function_, "options.threads is %d, expected 0 (automatic) or more", given.threads);
     }
-    if (given.activations != Activations::f32 && given.activations != Activations::int8) {
-      fail_in(function_, "options.activations is %d, expected f32 or int8",
-              static_cast<int>(given.activations));
-    }
+    activations("options.activations", given.activations);
     if (given.pool != nullptr && given.pool->threads() < 1) {
       fail_in(function_, "options.pool has %d threads, expected 1 or more", given.pool->threads());
     }
@@ -36,6 +63,12 @@ class Checks {
       require_supported(function_, "options.isa", given.isa);
     }
     return given;
+  }
+
+  void activations(const char* name, Activations given) const {
+    if (given != Activations::f32 && given != Activations::int8) {
+      fail_in(function_, "%s is %d, expected f32 or int8", name, static_cast<int>(given));
+    }
   }
 
   [[nodiscard]] size_t product(const char* name, size_t left, size_t right) const {

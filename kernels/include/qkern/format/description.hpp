@@ -102,8 +102,9 @@ inline constexpr int kHighestValue = [] {
   return highest;
 }();
 
-inline float power_of_two_scale(uint32_t exponent) noexcept {
-  return float_from_bits(exponent < 2 ? 0x00200000U << exponent : (exponent - 1) << 23);
+/// The f32 that a PowerOfTwo stands for.
+constexpr uint32_t power_of_two_bits(uint32_t exponent) noexcept {
+  return exponent < 2 ? 0x00200000U << exponent : (exponent - 1) << 23;
 }
 
 /// One block with each number in a place of its own: the step between any two of its other forms.
@@ -122,7 +123,9 @@ struct Block {
 
   [[nodiscard]] float scale(size_t span) const noexcept {
     if constexpr (Scales::kType == ScaleType::per_row) return 1;
-    if constexpr (Scales::kType == ScaleType::power_of_two) return power_of_two_scale(scale_bits);
+    if constexpr (Scales::kType == ScaleType::power_of_two) {
+      return float_from_bits(power_of_two_bits(scale_bits));
+    }
     const float whole = half_to_float(scale_bits);
     return Scales::kHasSubScales ? whole * static_cast<float>(sub_scales[span]) : whole;
   }

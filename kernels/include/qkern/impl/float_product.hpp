@@ -15,38 +15,8 @@ inline size_t stride_of(const FloatTarget& target) noexcept {
   return target.output.stride != 0 ? target.output.stride : target.weights->rows();
 }
 
-/// `m` rows in memory.
-struct RowsAt {
-  const float* first;
-  size_t width;
-  size_t stride;
-
-  [[nodiscard]] std::uintptr_t start(size_t row) const noexcept {
-    return reinterpret_cast<std::uintptr_t>(first) + row * stride * sizeof(float);
-  }
-  [[nodiscard]] std::uintptr_t end(size_t row) const noexcept {
-    return start(row) + width * sizeof(float);
-  }
-};
-
 inline RowsAt rows_of(const FloatTarget& target) noexcept {
   return {target.out.data(), target.weights->rows(), stride_of(target)};
-}
-
-/// Whether they have a value in common. They may interleave.
-inline bool collide(const RowsAt& one, const RowsAt& other, size_t m) noexcept {
-  if (m == 0 || one.width == 0 || other.width == 0) return false;
-  if (one.end(m - 1) <= other.start(0) || other.end(m - 1) <= one.start(0)) return false;
-  for (size_t i = 0, j = 0; i < m && j < m;) {
-    if (one.end(i) <= other.start(j)) {
-      ++i;
-    } else if (other.end(j) <= one.start(i)) {
-      ++j;
-    } else {
-      return true;
-    }
-  }
-  return false;
 }
 
 /// The part of `out` that the product writes to.

@@ -1,0 +1,85 @@
+#include <qkern/gpu/formats.hpp>
+
+#include <qkern/weights.hpp>
+
+#include "host/arguments.hpp"
+#include "host/matrix_cores.hpp"
+#include "host/scratch.hpp"
+
+namespace qkern::gpu {
+namespace {
+
+namespace cpu = qkern::detail;
+
+kernels::FloatProduct checked_product(const Arguments& check, const Weights& weights, Strided a,
+                                      std::size_t m, DeviceSpan<float> out, const Output& output) {
+  const std::size_t rows = weights.rows();
+  const std::size_t cols = weights.cols();
+  const cpu::RowsAt inputs{a.values.data(), cols, a.stride != 0 ? a.stride : cols};
+  const cpu::RowsAt outputs{out.data(), rows, output.stride != 0 ? output.stride : rows};
+  const auto read = check.rows_of("a", addresses(a.values), m, cols, inputs.stride);
+  const Extent written{"out", check.rows_of("out", addresses(out), m, rows, outputs.stride)};
+  if (cpu::collide(outputs, inputs, m)) check.apart(written, {{"a", read}});
+  check.apart(written, {check.holds_or_is_empty("output.bias", output.bias, rows),
+                        {"the weights", std::span(weights.panels().data, weights.memory_bytes())}});
+  check.scale("output.scale", output.scale, weights.largest_row_scale());
+  check.on_current_device("the weights", weights.device());
+  return {.x = {a.values.data(), m, cols, inputs.stride},
+          .scale = output.scale,
+          .bias = data_or_null(output.bias),
+          .y = {out.data(), m, rows, outputs.stride},
+          .row_scales = weights.panels().scales,
+          .accumulate = output.accumulate};
+}
+
+void multiply_as_int8(const Arguments& check, const kernels::FloatProduct& problem,
+                      const Weights& weights, Launch launch) {
+  // A GEMV has no use for matrix cores, so it need not wait for their self-check.
+  launch.matrix_cores = launch.matrix_cores && problem.x.rows > kernels::kMaxGemvRows;
+  const kernels::Cores cores = cores_for(launch);
+
+  const std::size_t groups = cpu::divide_up(problem.x.cols, cpu::kGroupDepth);
+  const std::size_t count = check.product("m * cols", problem.x.rows, groups);
+  const Scratch scratch(
+      check.product("m * cols", count, cpu::kGroupDepth + sizeof(kernels::GroupScale)), launch);
+  const kernels::QuantizedRows x{
+      .values = reinterpret_cast<std::int8_t*>(scratch.data()),
+      .scales = reinterpret_cast<kernels::GroupScale*>(scratch.data() + count * cpu::kGroupDepth),
+      .groups = groups};
+  kernels::quantize_groups(problem.x, x, launch);
+  kernels::run(problem, x, weights.format(), weights.panels(), cores, launch);
+}
+
+}  // namespace
+
+std::size_t Weights::bytes_needed(Format format, std::size_t rows, std::size_t cols) {
+  return qkern::Weights::bytes_needed(format, rows, cols);
+}
+
+Weights::Weights(const qkern::Weights& weights, WeightArena* arena)
+    : format_(weights.format()),
+      panels_(weights.packed().panels()),
+      storage_({panels_.data, weights.memory_bytes()}, arena),
+      largest_row_scale_(weights.packed().largest_row_scale()) {
+  if (panels_.scales != nullptr) {
+    const auto offset = reinterpret_cast<std::byte*>(panels_.scales) - panels_.data;
+    panels_.scales = reinterpret_cast<float*>(storage_.bytes.data() + offset);
+  }
+  panels_.data = storage_.bytes.data();
+  panels_.pair_terms = nullptr;
+}
+
+void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> out, Output output,
+            Activations activations, Launch launch) {
+  const Arguments check("gpu::matmul");
+  check.activations("activations", activations);
+  const kernels::FloatProduct problem = checked_product(check, weights, a, m, out, output);
+  if (m == 0 || weights.rows() == 0) return;
+  if (activations == Activations::int8 && !is_float(weights.format())) {
+    multiply_as_int8(check, problem, weights, launch);
+  } else {
+    kernels::run(problem, weights.format(), weights.panels(), launch);
+  }
+}
+
+}  // namespace qkern::gpu

@@ -1,0 +1,194 @@
+// Weights in registers. The device reads the CPU's panels as they are, and decodes them by the
+// format's description, so no format is named here.
+//
+// A Slice<F, kRows> is kDepth weights of kRows neighbouring rows. Their numbers lie side by side
+// in a panel, so with 4 rows each line of codes is one 16-byte load.
+#pragma once
+
+#include <type_traits>
+
+#include <qkern/format/list.hpp>
+
+#include "kernels/chunks.hpp"
+
+namespace qkern::gpu::kernels {
+
+namespace cpu = qkern::detail;
+
+inline constexpr unsigned kPanelRows = cpu::kPanelRows;
+inline constexpr unsigned kGroupDepth = cpu::kGroupDepth;
+inline constexpr std::uint32_t kEachByte = 0x01010101;
+
+// One number for each of kRows rows.
+template <class T, unsigned kRows>
+class ForRows {
+  using Word = std::conditional_t < sizeof(T) * kRows<4, T, std::uint32_t>;
+  static constexpr unsigned kPerWord = sizeof(Word) / sizeof(T);
+  using Words = Pack<Word, kRows / kPerWord>;
+
+ public:
+  __device__ __forceinline__ void load(const std::byte* panel_line, std::size_t first_row) {
+    words_ = *reinterpret_cast<const Words*>(panel_line + first_row % kPanelRows * sizeof(T));
+  }
+
+  __device__ __forceinline__ T operator[](unsigned row) const {
+    return static_cast<T>(words_[row / kPerWord] >> (row % kPerWord * 8 * sizeof(T)));
+  }
+
+ private:
+  Words words_{};
+};
+
+template <class F, unsigned kRows>
+class Slice {
+  using Packed = cpu::PackedBlock<F>;
+  using Layout = typename Packed::Layout;
+  using Scales = typename F::Scales;
+  using Values = typename F::Values;
+  using ScaleBits = std::conditional_t<Scales::kScaleBytes == 1, std::uint8_t, std::uint16_t>;
+
+ public:
+  static constexpr unsigned kDepth = kGroupDepth;
+  static constexpr unsigned kSpan = Scales::kSpan;
+  static constexpr unsigned kSpans = kDepth / kSpan;
+  static constexpr bool kHasMinimum = Scales::kHasMinimum;
+
+  // Outside the matrix the weights are some finite numbers.
+  __device__ __forceinline__ Slice(const cpu::Panels& panels, std::size_t row, std::size_t col) {
+    if (row >= panels.rows || col >= panels.cols) return;
+    const std::byte* block =
+        panels.data + row / kPanelRows * panels.stride + col / F::kDepth * Packed::kBytes;
+    const std::size_t group = col % F::kDepth / kDepth;
+#pragma unroll
+    for (unsigned line = 0; line < F::Codes::kBits; ++line) {
+      lines_[line].load(block + Packed::codes_at(group) + line * cpu::kLineBytes, row);
+    }
+    if constexpr (!cpu::RowScaled<F>) scale_.load(block, row);
+    if constexpr (kHasMinimum) minimum_.load(block + Packed::kMinimaAt, row);
+    if constexpr (Scales::kHasSubScales) {
+#pragma unroll
+      for (unsigned i = 0; i < kSpans; ++i) {
+        sub_scales_[i].load(block + Packed::sub_scales_at(group * kSpans + i), row);
+        if constexpr (kHasMinimum) {
+          sub_minima_[i].load(block + Packed::sub_minima_at(group * kSpans + i), row);
+        }
+      }
+    }
+  }
+
+  // 16 values as signed bytes.
+  __device__ __forceinline__ Chunk values(unsigned row, unsigned half) const {
+    Chunk chunk;
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) chunk[i] = values_of(codes(row, 4 * half + i));
+    return chunk;
+  }
+
+  __device__ __forceinline__ float scale(unsigned row, unsigned span) const {
+    if constexpr (cpu::RowScaled<F>) {
+      return 1;
+    } else if constexpr (Scales::kType == cpu::ScaleType::power_of_two) {
+      return __uint_as_float(cpu::power_of_two_bits(scale_[row]));
+    } else if constexpr (Scales::kHasSubScales) {
+      const int sub = sub_scales_[span][row];
+      return half_to_float(scale_[row]) *
+             static_cast<float>(Packed::kSubsShareAByte ? sub & 15 : sub);
+    } else {
+      return half_to_float(scale_[row]);
+    }
+  }
+
+  __device__ __forceinline__ float minimum(unsigned row, unsigned span) const {
+    const int sub = sub_minima_[span][row];
+    const int steps = Packed::kSubsShareAByte ? sub >> 4 & 15 : sub;
+    return half_to_float(minimum_[row]) * static_cast<float>(Scales::kHasSubScales ? -steps : 1);
+  }
+
+  // The weights of the slice's `quad`, before any scale of their row.
+  __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
+    const std::uint32_t bytes = values_of(codes(row, quad));
+    const unsigned span = 4 * quad / kSpan;
+    Float4 weights;
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) {
+      weights[i] = scale(row, span) * static_cast<std::int8_t>(bytes >> (8 * i));
+      if constexpr (kHasMinimum) weights[i] += minimum(row, span);
+    }
+    return weights;
+  }
+
+ private:
+  __device__ __forceinline__ std::uint32_t codes(unsigned row, unsigned quad) const {
+    const auto bits_of = [&](cpu::Piece piece) {
+      return lines_[piece.line][row] >> (piece.from - piece.to) & piece.mask();
+    };
+    if (quad < Layout::kWholeQuads) return bits_of(Layout::whole(quad));
+    std::uint32_t codes = 0;
+#pragma unroll
+    for (unsigned i = 0; i < Layout::kMostPieces; ++i) codes |= bits_of(Layout::spare(quad, i));
+    return codes;
+  }
+
+  __device__ __forceinline__ static std::uint32_t values_of(std::uint32_t codes) {
+    if constexpr (Values::kIsTable) {
+      const std::uint32_t within = codes & 7 * kEachByte;
+      const std::uint32_t upper = (codes >> 3 & kEachByte) * 0xff;
+      return (select_bytes(kTable<0>, kTable<4>, within) & ~upper) |
+             (select_bytes(kTable<8>, kTable<12>, within) & upper);
+    } else {
+      // By way of value + 128, which borrows from no other byte.
+      return (codes + (128 - Values::kOffset) * kEachByte) ^ 128 * kEachByte;
+    }
+  }
+
+  template <int kFirst>
+  static constexpr std::uint32_t kTable = [] {
+    std::uint32_t word = 0;
+    for (int i = 3; i >= 0; --i)
+      word = word << 8 | static_cast<std::uint8_t>(Values::of(kFirst + i));
+    return word;
+  }();
+
+  ForRows<std::uint32_t, kRows> lines_[F::Codes::kBits];
+  ForRows<ScaleBits, kRows> scale_;
+  ForRows<std::uint16_t, kRows> minimum_;
+  ForRows<std::int8_t, kRows> sub_scales_[kSpans];
+  ForRows<std::int8_t, kRows> sub_minima_[kSpans];
+};
+
+template <cpu::Float F, unsigned kRows>
+class Slice<F, kRows> {
+  using Bits = typename F::Bits;
+
+ public:
+  static constexpr unsigned kDepth = kGroupDepth / 2;
+
+  __device__ __forceinline__ Slice(const cpu::Panels& panels, std::size_t row, std::size_t col) {
+    constexpr std::size_t kLineBytes = cpu::kFloatLineBytes<F>;
+    if (row >= panels.rows || col >= panels.cols) return;
+    const std::byte* first = panels.data + row / kPanelRows * panels.stride + col * kLineBytes;
+#pragma unroll
+    for (unsigned i = 0; i < kDepth; ++i) lines_[i].load(first + i * kLineBytes, row);
+  }
+
+  __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
+    Float4 weights;
+#pragma unroll
+    for (unsigned i = 0; i < 4; ++i) weights[i] = to_float(lines_[4 * quad + i][row]);
+    return weights;
+  }
+
+ private:
+  // A float format is f16, or else the top bits of an f32.
+  __device__ __forceinline__ static float to_float(Bits bits) {
+    if constexpr (F::kExponentMask == cpu::kHalfInfinityBits) {
+      return half_to_float(bits);
+    } else {
+      return __uint_as_float(std::uint32_t{bits} << (32 - 8 * sizeof(Bits)));
+    }
+  }
+
+  ForRows<Bits, kRows> lines_[kDepth];
+};
+
+}  // namespace qkern::gpu::kernels
