@@ -14,8 +14,8 @@ namespace {
 
 constexpr Shape kMatmulShapes[] = {{32, 512, 512},   {32, 1024, 1024},  {32, 2048, 2048},
                                    {32, 4096, 4096}, {32, 4096, 11008}, {32, 4864, 896}};
-constexpr Shape kHalfShapes[] = {
-    {64, 64, 64}, {256, 256, 256}, {32, 4096, 4096}, {1024, 1024, 1024}, {4096, 4096, 4096}};
+constexpr Shape kHalfShapes[] = {{64, 64, 64},      {256, 256, 256},    {32, 4096, 4096},
+                                 {512, 4096, 4096}, {1024, 1024, 1024}, {4096, 4096, 4096}};
 
 std::span<const Shape> shapes_or_users(std::span<const Shape> shapes) {
   return user_shapes().empty() ? shapes : user_shapes();

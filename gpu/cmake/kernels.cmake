@@ -28,9 +28,11 @@ function(qkern_gpu_kernels target backend)
     target_link_libraries(${target} PRIVATE "${QKERN_HIP_LIBRARY}")
   else()
     # Machine code for each target, and PTX for the devices that come after it.
+    # 1675 objects to the GCC pragmas in the CPU formats' host code.
     list(TRANSFORM QKERN_GPU_TARGETS REPLACE "^sm_(.+)$"
       "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]" OUTPUT_VARIABLE architectures)
     set(compile "${QKERN_NVCC}" -x cu ${architectures} -Xcompiler=-fPIC --expt-relaxed-constexpr
+      --diag-suppress=1675
       $<$<BOOL:${QKERN_WERROR}>:--Werror=all-warnings>)
     target_include_directories(${target} SYSTEM PRIVATE "${QKERN_CUDA_INCLUDE}")
     target_link_libraries(${target} PRIVATE "${QKERN_CUDA_LIBRARY}")

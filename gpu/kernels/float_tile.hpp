@@ -72,36 +72,31 @@ struct RowMajorFloats {
 template <unsigned kWidth>
 struct RegisterBlock {
   static constexpr unsigned kSide = kWidth == 128 ? 4 : 2;
-  static_assert(kSide * kSide * kThreads == kWidth * kTileRows);
+  static constexpr unsigned kSums = kSide * kSide;
+  static_assert(kSums * kThreads == kWidth * kTileRows);
 
   __device__ static unsigned first_row() { return threadIdx.x / (kWidth / kSide) * kSide; }
   __device__ static unsigned first_col() { return threadIdx.x % (kWidth / kSide) * kSide; }
 
   // A step is summed on its own, which keeps the rounding error of a long k small.
   __device__ __forceinline__ void accumulate(SharedFloats<kTileRows>& x, SharedFloats<kWidth>& w) {
-    float step[kSide * kSide] = {};
+    float step[kSums] = {};
 #pragma unroll 4
     for (unsigned k = 0; k < kStepDepth; ++k) {
       const Pack<float, kSide> inputs = x.template pack_at<kSide>(k, first_row());
       const Pack<float, kSide> weights = w.template pack_at<kSide>(k, first_col());
 #pragma unroll
-      for (unsigned i = 0; i < kSide * kSide; ++i)
-        step[i] += inputs[i / kSide] * weights[i % kSide];
+      for (unsigned i = 0; i < kSums; ++i) step[i] += inputs[i / kSide] * weights[i % kSide];
     }
 #pragma unroll
-    for (unsigned i = 0; i < kSide * kSide; ++i) sums[i] += step[i];
+    for (unsigned i = 0; i < kSums; ++i) sums[i] += step[i];
   }
 
-  __device__ __forceinline__ void store(const FloatProduct& p, std::size_t tile_row,
-                                        std::size_t tile_col) const {
-#pragma unroll
-    for (unsigned i = 0; i < kSide * kSide; ++i) {
-      store_output(p, tile_row + first_row() + i / kSide, tile_col + first_col() + i % kSide,
-                   sums[i]);
-    }
+  __device__ static TileOffset offset_of(unsigned i) {
+    return {first_row() + i / kSide, first_col() + i % kSide};
   }
 
-  float sums[kSide * kSide] = {};
+  float sums[kSums] = {};
 };
 
 template <class Weights>
@@ -110,7 +105,7 @@ __global__ void __launch_bounds__(kThreads) matmul_tiled(FloatProduct p, Weights
   __shared__ SharedFloats<kTileRows> shared_x;
   __shared__ SharedFloats<Weights::kWidth> shared_w;
   const Inputs x{p.x};
-  const std::size_t tiles_down = ceil_div(p.y.rows, kTileRows);
+  const std::size_t tiles_down = ceil_div(p.x.rows, kTileRows);
 
   for (std::size_t index = blockIdx.x; index < tiles_down * ceil_div(p.y.cols, Weights::kWidth);
        index += gridDim.x) {
@@ -128,7 +123,9 @@ __global__ void __launch_bounds__(kThreads) matmul_tiled(FloatProduct p, Weights
       block.accumulate(shared_x, shared_w);
       __syncthreads();
     }
-    block.store(p, first_row, first_col);
+    for_each_sum<RegisterBlock<Weights::kWidth>>(block.sums, [&](TileOffset at, float sum) {
+      store_output(p, first_row + at.row, first_col + at.col, sum);
+    });
   }
 }
 

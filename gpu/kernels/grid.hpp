@@ -10,6 +10,8 @@
 namespace qkern::gpu::kernels {
 
 inline constexpr unsigned kThreads = 256;  // in a block of any kernel
+// As a second launch bound, it keeps ptxas from spilling to make room for more blocks.
+inline constexpr unsigned kLeastResident = 1;
 inline constexpr unsigned kMinWaveSize = 32;
 inline constexpr unsigned kMaxWaveSize = 64;
 

@@ -9,6 +9,7 @@
 #include "kernels/chunks.hpp"
 #include "kernels/fragments.hpp"
 #include "kernels/grid.hpp"
+#include "kernels/output.hpp"
 
 namespace qkern::gpu::kernels {
 
@@ -17,11 +18,6 @@ inline constexpr unsigned kStepChunks = 4;
 // 64 bytes of k for each row. The spare chunk spreads a column over the memory banks.
 template <unsigned kRows>
 using SharedRows = Chunk[kRows][kStepChunks + 1];
-
-struct TileOffset {
-  unsigned row;
-  unsigned col;
-};
 
 __device__ __forceinline__ int dot16(const Chunk& a, const Chunk& b, int sum) {
 #pragma unroll

@@ -35,18 +35,6 @@ inline std::size_t narrow_tile_count(std::size_t m, std::size_t n) {
   return ceil_div(m, kTileSide) * ceil_div(n, kTileSide);
 }
 
-// Many copies of `use` would spill registers, and so would indexing the sums with a variable.
-// Instead each turn of the loop uses the first sum and moves the others up.
-template <class Units, class Sum, class Use>
-__device__ __forceinline__ void for_each_sum(Sum (&sums)[Units::kSums], Use use) {
-#pragma unroll 1
-  for (unsigned turn = 0; turn < Units::kSums; ++turn) {
-    use(Units::offset_of(turn), sums[0]);
-#pragma unroll
-    for (unsigned i = 1; i < Units::kSums; ++i) sums[i - 1] = sums[i];
-  }
-}
-
 // Calls store(row, col, sum) for each element of this block's tiles of a[m,k] * b[n,k]^T.
 template <class Units, class Sum, class T, class OperandB, class Store>
 __device__ __forceinline__ void multiply_narrow_tiles(const RowsAlongK<T>& a, const OperandB& b,

@@ -83,9 +83,10 @@ __device__ __forceinline__ void store_panel(const FloatProduct& p, std::size_t x
 
 // Neighbouring blocks take one panel for each row of x, and so share its weights in the cache.
 template <class F, class Inputs>
-__global__ void __launch_bounds__(kThreads) panel_gemv(FloatProduct p, Inputs x, cpu::Panels w) {
+__global__ void __launch_bounds__(kThreads, kLeastResident)
+    panel_gemv(FloatProduct p, Inputs x, cpu::Panels w) {
   using Weights = Slice<F, kThreadRows>;
-  const auto x_rows = static_cast<unsigned>(p.y.rows);
+  const auto x_rows = static_cast<unsigned>(p.x.rows);
   for (std::size_t index = blockIdx.x; index < x_rows * ceil_div(w.rows, kPanelRows);
        index += gridDim.x) {
     const std::size_t panel_row = index / x_rows * kPanelRows;

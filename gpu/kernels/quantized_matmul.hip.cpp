@@ -103,7 +103,8 @@ __device__ __forceinline__ void accumulate_row(const Matrix<const float>& x, std
 
 // A wavefront for every two rows of weights, its lanes side by side along k.
 template <WeightFormat kFormat>
-__global__ void __launch_bounds__(kThreads) quantized_gemv(FloatProduct p, QuantizedMatrix w) {
+__global__ void __launch_bounds__(kThreads, kLeastResident)
+    quantized_gemv(FloatProduct p, QuantizedMatrix w) {
   const std::size_t rows_per_block = waves_per_block() * kRowsPerWave;
   for (std::size_t block_row = blockIdx.x * rows_per_block; block_row < w.rows;
        block_row += gridDim.x * rows_per_block) {

@@ -3,7 +3,7 @@
 // only on the span and on whether there are minima.
 #pragma once
 
-#include "kernels/narrow_tile.hpp"
+#include "kernels/int8_units.hpp"
 #include "kernels/output.hpp"
 #include "kernels/scaled_sum.hpp"
 #include "kernels/slice.hpp"
@@ -24,15 +24,21 @@ struct Staged {
   float offsets[kStepChunks][kRows];
 };
 
-// A thread's share of a step's activations, with zeros outside the matrix.
+// A chunk that is only ever copied whole would be kept in scratch memory by hipcc.
+__device__ __forceinline__ Chunk by_words(const Chunk& chunk) {
+  return {chunk[0], chunk[1], chunk[2], chunk[3]};
+}
+
+// A thread's share of a step's activations, whose scales are zero outside the matrix.
 struct InputChunk {
-  __device__ __forceinline__ InputChunk(const QuantizedRows& x, std::size_t rows,
+  // Past the edge it reads the first group.
+  __device__ __forceinline__ void fetch(const QuantizedRows& x, std::size_t rows,
                                         std::size_t first_row, std::size_t first_group) {
     const std::size_t row = first_row + threadIdx.x / kStepChunks;
     const std::size_t group = first_group + threadIdx.x % kStepChunks / 2;
-    if (row >= rows || group >= x.groups) return;
-    const std::size_t index = row * x.groups + group;
-    values = reinterpret_cast<const Chunk*>(x.values)[2 * index + threadIdx.x % 2];
+    inside = row < rows && group < x.groups;
+    const std::size_t index = inside ? row * x.groups + group : 0;
+    values = by_words(reinterpret_cast<const Chunk*>(x.values)[2 * index + threadIdx.x % 2]);
     header = x.scales[index];
   }
 
@@ -40,14 +46,16 @@ struct InputChunk {
   __device__ __forceinline__ void stage(Staged<kScaledRows>& to) const {
     const unsigned row = threadIdx.x / kStepChunks;
     const unsigned chunk = threadIdx.x % kStepChunks;
-    to.values[row][chunk] = values;
+    to.values[row][chunk] = by_words(values);
     if (chunk * kChunkBytes % kSpan != 0) return;
-    to.scales[chunk * kChunkBytes / kSpan][row] = header.scale;
-    to.offsets[chunk * kChunkBytes / kSpan][row] = scaled_total<kSpan>(header, chunk % 2);
+    to.scales[chunk * kChunkBytes / kSpan][row] = inside ? header.scale : 0;
+    to.offsets[chunk * kChunkBytes / kSpan][row] =
+        inside ? scaled_total<kSpan>(header, chunk % 2) : 0;
   }
 
-  Chunk values{};
-  GroupScale header{};
+  Chunk values;
+  GroupScale header;
+  bool inside;
 };
 
 template <class Weights>
@@ -92,7 +100,7 @@ __global__ void __launch_bounds__(kThreads)
   __shared__ Staged<kScaledRows> shared_x;
   __shared__ Staged<kScaledCols> shared_w;
   if (!Units::available()) return;
-  const std::size_t tiles_down = ceil_div(p.y.rows, kScaledRows);
+  const std::size_t tiles_down = ceil_div(p.x.rows, kScaledRows);
 
   for (std::size_t index = blockIdx.x; index < tiles_down * ceil_div(w.rows, kScaledCols);
        index += gridDim.x) {
@@ -103,13 +111,14 @@ __global__ void __launch_bounds__(kThreads)
                      (group + threadIdx.x / kScaledCols) * kGroupDepth);
     };
     float sums[Units::kSums] = {};
-    InputChunk next_x(x, p.y.rows, first_row, 0);
+    InputChunk next_x{};
+    if (x.groups != 0) next_x.fetch(x, p.x.rows, first_row, 0);
     Weights next_w = fetch_weights(0);
     for (std::size_t group = 0; group < x.groups; group += kStepGroups) {
       next_x.stage<Weights::kSpan>(shared_x);
       stage_weights(next_w, shared_w);
       __syncthreads();
-      next_x = InputChunk(x, p.y.rows, first_row, group + kStepGroups);  // in flight meanwhile
+      next_x.fetch(x, p.x.rows, first_row, group + kStepGroups);  // in flight meanwhile
       next_w = fetch_weights(group + kStepGroups);
       add_step<Units, Weights::kSpan, Weights::kHasMinimum>(shared_x, shared_w, sums);
       __syncthreads();

@@ -118,14 +118,30 @@ class Slice {
   }
 
  private:
+  // As a table, since hipcc would work them out at run time.
+  struct Pieces {
+    cpu::Piece of[cpu::kGroupQuads][Layout::kMostPieces];
+  };
+
+  static constexpr Pieces pieces() {
+    Pieces all{};
+    for (std::size_t quad = 0; quad < cpu::kGroupQuads; ++quad) {
+      for (std::size_t i = 0; i < Layout::kMostPieces; ++i) {
+        if (quad >= Layout::kWholeQuads) all.of[quad][i] = Layout::spare(quad, i);
+      }
+      if (quad < Layout::kWholeQuads) all.of[quad][0] = Layout::whole(quad);
+    }
+    return all;
+  }
+
   __device__ __forceinline__ std::uint32_t codes(unsigned row, unsigned quad) const {
-    const auto bits_of = [&](cpu::Piece piece) {
-      return lines_[piece.line][row] >> (piece.from - piece.to) & piece.mask();
-    };
-    if (quad < Layout::kWholeQuads) return bits_of(Layout::whole(quad));
+    constexpr Pieces kPieces = pieces();
     std::uint32_t codes = 0;
 #pragma unroll
-    for (unsigned i = 0; i < Layout::kMostPieces; ++i) codes |= bits_of(Layout::spare(quad, i));
+    for (unsigned i = 0; i < Layout::kMostPieces; ++i) {
+      const cpu::Piece piece = kPieces.of[quad][i];
+      codes |= lines_[piece.line][row] >> (piece.from - piece.to) & piece.mask();
+    }
     return codes;
   }
 

@@ -8,6 +8,10 @@
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
+// Inside a template, nvcc would drop the attribute.
+using FourFloats [[gnu::vector_size(16)]] = float;
+using FourInts [[gnu::vector_size(16)]] = int32_t;
+
 /// Fits one span of a format.
 template <Quantized F>
 class SpanFit {
@@ -74,8 +78,8 @@ class SpanFit {
   static constexpr size_t kSpan = F::Scales::kSpan;
   static constexpr bool kHasMinimum = F::Scales::kHasMinimum;
   static constexpr size_t kWidth = 4;
-  using Floats [[gnu::vector_size(16)]] = float;
-  using Ints [[gnu::vector_size(16)]] = int32_t;
+  using Floats = FourFloats;
+  using Ints = FourInts;
 
   static constexpr int kHighestByte = kHighestValue<F> + F::Values::kOffset;
 
