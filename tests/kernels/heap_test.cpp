@@ -66,16 +66,18 @@ TEST_P(LargeTier, ScratchStaysUnder16MiBOnManyThreads) {
   std::vector<float> out(exact.size());
   const auto weights = AnyWeights::from_i8(b, scales, kShape.n, kShape.k, options());
   for (const int threads : {128, 400}) {
+    int threads_used = 0;
     const auto every_kind = [&] {
       library::qgemm_i8_simd(kShape.m, kShape.n, kShape.k, a8, 1.0f, b, scales, {}, exact,
                              options(threads));
       weights.gemm(a, 1.0f, kShape.m, out, {threads, Activations::f32, isa()});
       weights.gemm(a, 1.0f, kShape.m, out, {threads, Activations::int8, isa()});
+      threads_used = last_product_path().threads;  // each thread has its own record
     };
     const std::ptrdiff_t peak = peak_bytes_on_a_new_thread(every_kind);
     RecordProperty("bytes_on_" + std::to_string(threads), static_cast<int>(peak));
     EXPECT_LT(peak, 16 << 20) << threads << " threads";
-    EXPECT_GT(last_product_path().threads, 120);
+    EXPECT_GT(threads_used, 120);
     EXPECT_NEAR(out.back(), 2048, 1e-2);
   }
 }

@@ -5,6 +5,10 @@
 #include <filesystem>
 #include <thread>
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 #include "../../examples/jthread_pool.hpp"
 #include "kernels/format_samples.hpp"
 
