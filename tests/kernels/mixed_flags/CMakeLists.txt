@@ -6,6 +6,8 @@ foreach(part IN ITEMS baseline_part avx2_part)
   target_link_libraries(${part} PRIVATE qkern::qkern)
   # Nothing is inlined, so every function that the two could share is there for the linker to pick.
   target_compile_options(${part} PRIVATE -O0)
+  # .ci/tiers finds the object by its source's name.
+  set_target_properties(${part} PROPERTIES UNITY_BUILD OFF)
 endforeach()
 target_compile_options(avx2_part PRIVATE -mavx2 -mfma)
 
