@@ -15,7 +15,7 @@ configure_file(sources.cpp.in sources.cpp @ONLY)
 add_library(qkern_lane_workloads OBJECT EXCLUDE_FROM_ALL ${workloads})
 qkern_own_target(qkern_lane_workloads)
 set_target_properties(qkern_lane_workloads PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(qkern_lane_workloads PRIVATE qkern)
+target_link_libraries(qkern_lane_workloads PRIVATE qkern::compiled)
 
 add_library(qkern_compilers STATIC
   lane.cpp machine_code.cpp workload.cpp "${CMAKE_CURRENT_BINARY_DIR}/sources.cpp")
