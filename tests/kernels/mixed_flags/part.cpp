@@ -48,6 +48,21 @@ bool multiplies(std::span<const float> ones, qkern::WeightArena& arena) {
   return correct && is_near(out[0], 1.0f);
 }
 
+bool projects(std::span<const float> ones) {
+  const qkern::Weights weights =
+      copied(moved(qkern::Weights::from_f32<qkern::Format::q4_0>(ones, kRows, kCols)));
+  qkern::QuantizedActivations quantized;
+  quantized.assign(ones, kRows, kCols);
+  quantized.assign_layer_norm(ones, ones.first(kCols), ones.first(kCols), 1e-5f);
+  quantized.assign_rms_norm(ones, ones.first(kCols), 0.0f);
+
+  float first[kRows * kRows], second[kRows * kRows];
+  const qkern::Projection both[] = {{weights, first}, {weights, second, {.bias = ones}}};
+  qkern::matmul(both, copied(moved(quantized)));
+  qkern::matmul(weights, ones, kRows, first, {.accumulate = true});
+  return is_near(first[0], 2 * kCols) && is_near(second[0], kCols + 1);
+}
+
 }  // namespace
 
 bool PART_NAME() {
@@ -61,7 +76,7 @@ bool PART_NAME() {
 
   bool correct = multiplies<qkern::Int4Weights>(ones, arena) &&
                  multiplies<qkern::Int8Weights>(ones, arena) &&
-                 multiplies<qkern::BlockInt4Weights>(ones, arena);
+                 multiplies<qkern::BlockInt4Weights>(ones, arena) && projects(ones);
 
   std::int32_t exact[kRows * kRows];
   qkern::qgemm_i8_simd(kRows, kRows, kCols, twos, 1.0f, twos, ones, {}, exact);

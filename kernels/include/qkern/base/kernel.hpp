@@ -37,14 +37,15 @@ struct Rows {
   }
 };
 
-/// Where a product goes: out (+)= scale * sums + bias.
+/// Where a product goes: out (+)= scale * sums + bias. No member has a default, since that
+/// would give an array of these a constructor whose symbol names no flags.
 template <class Sum>
 struct Destination {
   Sum* out;
   size_t stride;
   float scale;
-  const Sum* bias;          ///< null: none
-  bool accumulate = false;  ///< f32 only
+  const Sum* bias;  ///< null: none
+  bool accumulate;  ///< f32 only
 
   /// The part that starts at this row and column.
   [[nodiscard]] QKERN_MEMBER Destination from(size_t row, size_t column) const noexcept {

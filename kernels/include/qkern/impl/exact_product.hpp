@@ -45,7 +45,7 @@ inline ExactProduct checked_product(const Checks& check, size_t n, size_t k,
   check.apart("out", out, "a", a);
   check.apart("out", out, "bias", bias);
   return {{a.data(), m, k, k},
-          {out.data(), n, operands.a_scale, bias.empty() ? nullptr : bias.data()}};
+          {out.data(), n, operands.a_scale, bias.empty() ? nullptr : bias.data(), false}};
 }
 
 inline void multiply_packed(const KernelSet<int8_t>& kernels, Finish<int32_t> finish,
@@ -115,8 +115,8 @@ inline void multiply_deep(const ExactProductKernels& kernels, const Panels& b,
                       work.pair_terms + j);
       }
       const Rows<int8_t> a{product.a.part(row, rows).values + first, rows, depth, product.a.stride};
-      multiply_packed(kernels.packed, copy_sums, piece, {a, {work.sums[0], kColumns, 1, nullptr}},
-                      options);
+      multiply_packed(kernels.packed, copy_sums, piece,
+                      {a, {work.sums[0], kColumns, 1, nullptr, false}}, options);
       for (size_t i = 0; i < rows; ++i) {
         for (size_t j = 0; j < columns; ++j) {
           work.totals[i][j] = (first != 0 ? work.totals[i][j] : 0) + work.sums[i][j];
