@@ -107,5 +107,6 @@
 #define QKERN_INLINE [[gnu::always_inline]] QKERN_TARGET inline
 
 // At -O2 an array of accumulators stays on the stack unless every loop over it is unrolled.
+// Keep divisions and shifts out of the loop's condition, where UBSan's checks make GCC warn.
 #define QKERN_UNROLL_BY(count) _Pragma(QKERN_QUOTE(GCC unroll count))
 #define QKERN_UNROLL QKERN_UNROLL_BY(32)

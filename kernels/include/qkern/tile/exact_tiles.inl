@@ -97,8 +97,9 @@ struct ExactTile {
   QKERN_KERNEL static void expand(const std::byte* panel, size_t first, size_t depth,
                                   std::byte* out) noexcept {
     panel += first * kPanelRows;
+    const size_t vectors = depth / kQuadDepth * kPanelVectors;
     QKERN_UNROLL_BY(8)
-    for (size_t i = 0; i < depth / kQuadDepth * kPanelVectors; ++i) {
+    for (size_t i = 0; i < vectors; ++i) {
       store_weights(out + i * sizeof(Weights), Dot::weights(load(panel + i * sizeof(I32))));
     }
   }

@@ -151,9 +151,10 @@ inline I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
   for (int bit = 3; bit >= 0; --bit) {
     const I32 ones = (nibbles >> bit) & splat(0x01010101);
     const I32 is_set = as<I32>((as<I16>(ones) << 8) - as<I16>(ones));
+    const int half = 1 << bit;
     QKERN_UNROLL
-    for (int i = 0; i < 1 << bit; ++i) {
-      choices[i] = choices[i] ^ ((choices[i] ^ choices[i + (1 << bit)]) & is_set);
+    for (int i = 0; i < half; ++i) {
+      choices[i] = choices[i] ^ ((choices[i] ^ choices[i + half]) & is_set);
     }
   }
   return choices[0];
