@@ -1,22 +1,23 @@
 // The kernels for int8 activations, from the tier's dots and shapes.
 
+template <class Strip, TileShape kShape>
+using ScaledTiles = TilesOf<kShape.panels, ScaledTile<Strip, kShape.panels, kShape.step_quads>,
+                            ScaledTile<Strip, 1, kShape.step_quads>>;
+
 template <Quantized F, TileShape kShape>
 constexpr Kernel<float> direct_kernel() noexcept {
   using Dot = DirectDot<OperandsOf<F>>;
-  using Strip = PackedStrip<Dot, F>;
-  using Tiles = TilesOf<kShape.panels, ScaledTile<Strip, kShape.panels, kGroupQuads>,
-                        ScaledTile<Strip, 1, kGroupQuads>>;
-  return kernel_of<float, Tiles, kShape>(kIsa, Activations::int8,
-                                         GroupWriter<Dot, OperandsOf<F>>::prepare);
+  static_assert(kShape.step_quads == kGroupQuads, "each quad is decoded in a way of its own");
+  return kernel_of<float, ScaledTiles<PackedStrip<Dot, F>, kShape>, kShape>(
+      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
 }
 
 template <Quantized F, TileShape kShape>
 constexpr Kernel<float> expanding_kernel() noexcept {
   using Dot = ExpandedDot<OperandsOf<F>>;
   using Strip = ExpandedStrip<Dot, SchemeOf<F>>;
-  Kernel<float> kernel =
-      kernel_of<float, ScaledTile<Strip, kShape.panels, kShape.step_quads>, kShape>(
-          kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
+  Kernel<float> kernel = kernel_of<float, ScaledTiles<Strip, kShape>, kShape>(
+      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
   kernel.expand = Strip::template expand<F>;
   kernel.expanded_panel_bytes = kShape.depth / kGroupDepth * Strip::kBytes;
   return kernel;

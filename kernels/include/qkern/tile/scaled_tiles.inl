@@ -99,6 +99,26 @@ struct ScaledTile {
     return {row.spans[span].terms, splat(row.scale), splat(row.spans[span].scaled_total)};
   }
 
+  /// A wide tile has the registers to keep its weights' factors, and so loads each row's only once.
+  template <size_t kRows>
+  QKERN_INLINE static void add_products(const Strip& strip, size_t in_block, size_t span,
+                                        const Group* rows, const I32 (&sums)[kRows][kVectors],
+                                        float* out) noexcept {
+    constexpr bool kRowByRow = kPanels > 1 || kRows == 1;
+    F32 scales[kVectors] = {}, minima[kVectors] = {};
+    RowFactors factors = factors_of(rows[0], span);
+    QKERN_UNROLL
+    for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const size_t r = kRowByRow ? i / kVectors : i % kRows;
+      const size_t v = kRowByRow ? i % kVectors : i / kRows;
+      if (r == 0 && Scheme::kHasScale) scales[v] = strip.scales(v, in_block);
+      if (r == 0 && Scheme::kHasMinimum) minima[v] = strip.minima(v, in_block);
+      if (!kRowByRow || (r > 0 && v == 0)) factors = factors_of(rows[r], span);
+      add_span<Scheme>(out + r * kPatchColumns + v * kLanes, Dot::total(sums[r][v], factors.terms),
+                       scales[v], minima[v], factors.scale, factors.scaled_total);
+    }
+  }
+
   /// `rows` is this group of each row, and `span` counts from the group's start.
   template <size_t kRows>
   QKERN_INLINE static void multiply_span(const Strip& strip, size_t group, size_t span,
@@ -123,21 +143,7 @@ struct ScaledTile {
                                      first + i);
       }
     }
-
-    // One row has registers to keep these in; more rows load theirs again for each vector.
-    RowFactors factors = factors_of(rows[0], span);
-    QKERN_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      const F32 scales = Scheme::kHasScale ? strip.scales(v, in_block) : F32{};
-      const F32 minima = Scheme::kHasMinimum ? strip.minima(v, in_block) : F32{};
-      QKERN_UNROLL
-      for (size_t r = 0; r < kRows; ++r) {
-        if constexpr (kRows > 1) factors = factors_of(rows[r], span);
-        add_span<Scheme>(out + r * kPatchColumns + v * kLanes,
-                         Dot::total(sums[r][v], factors.terms), scales, minima, factors.scale,
-                         factors.scaled_total);
-      }
-    }
+    add_products(strip, in_block, span, rows, sums, out);
   }
 
   template <size_t kRows>

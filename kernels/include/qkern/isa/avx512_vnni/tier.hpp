@@ -37,12 +37,13 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
 
 #include "qkern/isa/shared/byte_dot.inl"
 
-// The tallest dot tiles have 16 sums, and the tallest float tiles 24.
+// Wide tiles need the fewest instructions for each multiply, which counts when another thread shares
+// the core. Ice Lake also draws a quarter more from memory with four panels than with one.
 template <class Operands>
 inline constexpr TileShapes kScaledShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
-    .few_rows = {.from_rows = 2, .rows = 4, .panels = 2, .depth = 1024},
-    .many_rows = {.from_rows = 13, .rows = 8, .panels = 2, .depth = 512, .step_quads = 2}};
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 1024},
+    .few_rows = {.from_rows = 2, .rows = 4, .panels = 4, .depth = 512},
+    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 256, .step_quads = 4}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
