@@ -37,13 +37,13 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
 
 #include "qkern/isa/shared/byte_dot.inl"
 
-// Wide tiles need the fewest instructions for each multiply, which counts when another thread shares
-// the core. Ice Lake also draws a quarter more from memory with four panels than with one.
+// Wide tiles need the fewest instructions for each multiply, which counts when another thread
+// shares the core. Ice Lake also draws a quarter more from memory with four panels than with one.
 template <class Operands>
 inline constexpr TileShapes kScaledShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 1024},
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 512},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 4, .depth = 512},
-    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 256, .step_quads = 4}};
+    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 256, .step_quads = 2}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
@@ -58,14 +58,14 @@ inline constexpr TileShapes kFloatShapes{
 // With one multiply a line the loads run far enough ahead alone, and prefetches slow them. A few
 // rows wait on memory and want their strip in L1; many gain more from a long one.
 using ExactOneRow =
-    ExactPlan<ExactDot, TileShape{.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
-              ExactLoop{.step_quads = 8, .quads_per_fetch = 0, .chains = 8}>;
+    ExactPlan<ExactDot, TileShape{.from_rows = 1, .rows = 1, .panels = 4, .depth = 1024},
+              ExactLoop{.step_quads = 8, .quads_per_fetch = 0, .chains = 2}>;
 using ExactFewRows =
-    ExactPlan<ExactDot, TileShape{.from_rows = 2, .rows = 8, .panels = 2, .depth = 512},
+    ExactPlan<ExactDot, TileShape{.from_rows = 2, .rows = 6, .panels = 4, .depth = 256},
               ExactLoop{.step_quads = 2, .quads_per_fetch = 1}>;
 using ExactManyRows =
-    ExactPlan<ExactDot, TileShape{.from_rows = 17, .rows = 8, .panels = 2, .depth = 1024},
-              ExactLoop{.step_quads = 2, .quads_per_fetch = 1}>;
+    ExactPlan<ExactDot, TileShape{.from_rows = 17, .rows = 6, .panels = 4, .depth = 512},
+              ExactLoop{.step_quads = 4, .quads_per_fetch = 4}>;
 
 }  // namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni
 
