@@ -21,8 +21,8 @@ constexpr std::uint64_t kRoundsPerStep = 20'000;
 constexpr std::size_t kBytesPerStep = std::size_t{4} << 20;
 constexpr std::chrono::milliseconds kMeasuringTime{15};
 constexpr std::size_t kFewestSteps = 32;
-constexpr std::size_t kStreams = 4;
-static_assert(kBytesPerStep % (kStreams * ReadProbe::kStride) == 0);
+constexpr std::size_t kStreamCounts[] = {4, 8};
+static_assert(kBytesPerStep % (std::ranges::max(kStreamCounts) * ReadProbe::kStride) == 0);
 
 // The best step is the ceiling, unless it can be a fluke: a thread that briefly had a shared core
 // or bus to itself, or a stretch of a large buffer that was still in a cache.
@@ -68,10 +68,11 @@ struct ReadPlan {
 };
 
 // Reads the parts of a slice in turn, a stride at a time. The bytes must divide evenly.
-void read_in_streams(const ReadProbe& probe, const std::byte* slice, std::size_t bytes) {
-  const std::size_t part = bytes / kStreams;
+void read_in_streams(const ReadProbe& probe, const std::byte* slice, std::size_t bytes,
+                     std::size_t streams) {
+  const std::size_t part = bytes / streams;
   for (std::size_t offset = 0; offset < part; offset += ReadProbe::kStride) {
-    for (std::size_t stream = 0; stream < kStreams; ++stream) {
+    for (std::size_t stream = 0; stream < streams; ++stream) {
       probe.run(slice + stream * part + offset, ReadProbe::kStride);
     }
   }
@@ -168,11 +169,18 @@ Stress Stress::read(const std::vector<std::shared_ptr<ReadBuffer>>& buffers, std
   if (plan.slices == 1) return stress;
 
   // Some CPUs draw more from memory with one stream, and others with several.
-  Stress in_streams = stress;
-  in_streams.step_ = [buffers, plan, &probe](std::size_t thread) {
-    read_in_streams(probe, buffers[thread]->take_slice(plan), plan.slice);
-  };
-  return in_streams.peak_rate() > stress.peak_rate() ? in_streams : stress;
+  double fastest = stress.peak_rate();
+  for (const std::size_t streams : kStreamCounts) {
+    Stress in_streams = stress;
+    in_streams.step_ = [buffers, plan, streams, &probe](std::size_t thread) {
+      read_in_streams(probe, buffers[thread]->take_slice(plan), plan.slice, streams);
+    };
+    if (const double rate = in_streams.peak_rate(); rate > fastest) {
+      fastest = rate;
+      stress = in_streams;
+    }
+  }
+  return stress;
 }
 
 void Stress::step() const {
