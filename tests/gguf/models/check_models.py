@@ -45,12 +45,16 @@ class Library:
             np.full(shape, np.nan, np.float32),
             np.empty(gguf.quant_shape_to_byte_shape(shape, type), np.uint8),
         )
+        self.pack_into(result, function, type.name, *source)
+        return result
+
+    def pack_into(self, result: Matrix, function: str, format: str, *source: bytes) -> None:
         call = self._functions[function]
         call.restype = ctypes.c_char_p
+        shape = map(ctypes.c_size_t, result.values.shape)
         outputs = [ctypes.c_void_p(array.ctypes.data) for array in result]
-        if failure := call(type.name.encode(), *map(ctypes.c_size_t, shape), *outputs, *source):
-            raise RuntimeError(f"{function} of {type.name}: {failure.decode()}")
-        return result
+        if failure := call(format.encode(), *shape, *outputs, *source):
+            raise RuntimeError(f"{function} of {format}: {failure.decode()}")
 
 
 def differences(subject: str, actual: Matrix, expected: Matrix) -> Iterator[str]:
