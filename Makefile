@@ -50,11 +50,12 @@ bench: configure  ## run the core benchmarks and save them under results/; FILTE
 models:  ## download a small language model and write it as GGUF files in models/; RECIPES=all
 	tests/gguf/models/make-models "$(MODELS)" "$(REPOSITORY)" $(RECIPES)
 
-compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision
+compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision; FILTER and MODEL as for bench
 	$(if $(value BASE),,$(error make compare needs BASE=<revision>, such as BASE=HEAD~1))
 	$(call compile,$(BUILD),qkern-compare)
 	$(BUILD)/bin/qkern-compare --commits $(call quoted,BASE) $(if $(value NEW),$(call quoted,NEW)) \
-	  $(if $(value FILTER),--filter $(call quoted,FILTER)) $(ARGS)
+	  $(if $(value FILTER),--filter $(call quoted,FILTER)) \
+	  $(if $(value MODEL),--bench-arg=--model=$(call quoted,MODEL)) $(ARGS)
 
 # In a folder of its own, so that the other goals never load the peers.
 versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern against them

@@ -77,8 +77,8 @@ row_for() {
 
 # tally TITLE HITS TOTAL PERCENT_NEEDED
 tally() {
-  local outcome=reached
-  (($2 * 100 >= $3 * $4)) || { outcome=MISSED; missed=1; }
+  local outcome=passed
+  (($2 * 100 >= $3 * $4)) || { outcome=FAILED; missed=1; }
   echo "$outcome: $1 in $2 of $3 (needs $4%)"
 }
 

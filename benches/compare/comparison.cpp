@@ -123,13 +123,16 @@ void add_note(ComparedRow& row, std::string_view side, const std::optional<Row>&
 }
 
 // What makes times differ, short of another CPU.
-constexpr std::array<std::pair<const char*, const char*>, 6> kWatched{{
+constexpr std::array<std::pair<const char*, const char*>, 9> kWatched{{
     {"isa", "instruction set"},
     {"compiler", "compiler"},
     {"compiler_flags", "compiler flags"},
     {"threads", "thread count"},
     {"num_cpus", "number of CPUs"},
     {"host_name", "host"},
+    {"model", "model"},
+    {"model_bytes", "size of the model"},
+    {"model_text", "text for the model"},
 }};
 
 }  // namespace
@@ -165,6 +168,7 @@ bool settle_unless_timed(ComparedRow& row, const Match& match) {
     if (row.note.empty()) row.note = "its name, without run settings, matches more than one way";
   } else if (!row.new_row || before == Row::State::measured) {
     row.verdict = Verdict::removed;
+    row.blind = row.new_row.has_value();  // It is still there, and might take any time.
   } else if (!row.old_row || after == Row::State::measured) {
     row.verdict = Verdict::added;
   } else {

@@ -91,6 +91,10 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   add_seconds("--budget", arguments.alternation.budget, "Stop measuring after this long");
   add_seconds("--timeout", arguments.program.timeout, "Fail a row if one reading takes longer");
 
+  app.add_option("--bench-arg", arguments.program.arguments,
+                 "Give both programs this, as in --bench-arg=--model=FILE.gguf; repeatable")
+      ->allow_extra_args(false);
+
   app.add_option("--target", arguments.build.target, "The CMake target to build and measure")
       ->capture_default_str()
       ->needs(commits);
@@ -117,6 +121,9 @@ void check_inputs(const Arguments& arguments) {
   if (inputs.size() > 2 || inputs.size() < (arguments.binaries ? 2U : 1U)) {
     throw InputError(fmt::format("expected {} inputs but got {}\n\n{}",
                                  arguments.binaries ? "two" : "one or two", inputs.size(), kUsage));
+  }
+  if (!arguments.program.arguments.empty() && !arguments.commits && !arguments.binaries) {
+    throw InputError("--bench-arg needs --commits or --binaries");
   }
   for (const std::string& input : inputs) {
     if (input.empty()) throw InputError("an input is an empty string");

@@ -80,6 +80,8 @@ Program::Program(const std::string& path, ProgramOptions options)
 
 process::Command Program::command(const std::string& filter, std::vector<std::string> flags,
                                   bool resident) const {
+  // The user's come first, so that they cannot overrule how a reading is taken.
+  flags.insert(flags.begin(), options_.arguments.begin(), options_.arguments.end());
   flags.insert(flags.begin(), path_);
   if (!filter.empty()) flags.push_back("--benchmark_filter=" + filter);
   std::string variable = bench::kResidentVariable;

@@ -38,6 +38,7 @@ struct ProgramOptions {
   std::string filter{};  // empty: the program's own default
   process::Seconds timeout{30};
   TimeKind time = TimeKind::real;
+  std::vector<std::string> arguments{};  // the user's, for every launch
 };
 
 class Program final : public Subject {

@@ -73,14 +73,20 @@ std::vector<std::string> configure_arguments(const BuildOptions& options) {
   return arguments;
 }
 
+std::string describe_compiler(const std::string& compiler) {
+  if (!process::find_program(compiler)) return compiler + '\n';
+  return compiler + '\n' + process::run({{compiler, "--version"}}, kVersionLimit).out;
+}
+
 // Everything outside the sources that shapes a build, so that a stale one is never reused.
 std::string describe_toolchain(const std::vector<std::string>& arguments) {
-  const std::string compiler = variable("CXX", "c++");
-  const std::string version = process::find_program(compiler)
-                                  ? process::run({{compiler, "--version"}}, kVersionLimit).out
-                                  : "";
-  return fmt::format("{}\n{}\n{}\n{}\n{}", compiler, version, variable("CXXFLAGS"),
-                     variable("LDFLAGS"), fmt::join(arguments, "\n"));
+  std::string text =
+      describe_compiler(variable("CXX", "c++")) + describe_compiler(variable("CC", "cc"));
+  for (const char* name : {"CXXFLAGS", "CFLAGS", "ASMFLAGS", "CUDAFLAGS", "HIPFLAGS", "LDFLAGS",
+                           "CMAKE_TOOLCHAIN_FILE", "CMAKE_PREFIX_PATH"}) {
+    text += fmt::format("{}={}\n", name, variable(name));
+  }
+  return fmt::format("{}{}", text, fmt::join(arguments, "\n"));
 }
 
 // Another comparison may evict the folder at any moment until the lock is held.

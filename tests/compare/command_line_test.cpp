@@ -165,6 +165,19 @@ TEST_F(CommandLine, APreemptedReadingIsTakenAgain) {
   EXPECT_EQ(Program(path("suite"), {}).measure("a", Subject::kAnyCpu).row.time_ns, 350);
 }
 
+TEST_F(CommandLine, BothProgramsGetTheUsersArguments) {
+  for (const auto& [name, factor] : {std::pair{"old", "$1"}, {"new", "${1}0"}}) {
+    write(name,
+          fmt::format("#!/bin/sh\nexport SCRIPTED_ROWS=\"$2={}\"\nshift 2\nexec '{}' \"$@\"\n",
+                      factor, RESIDENT_SUITE));
+    permissions(path(name), fs::perms::owner_all);
+  }
+  EXPECT_EQ(verdicts(compare({"--bench-arg=3", "--bench-arg=--a b", "--binaries", "old", "new",
+                              "--format=json"})),
+            (Verdicts{{"--a b", "slower"}}));
+  EXPECT_THAT(compare({"old.json", "--bench-arg=3"}).err, HasSubstr("needs --commits"));
+}
+
 TEST_F(CommandLine, RowsOfAnOrdinarySuiteShareALaunchButNotACrash) {
   write("suite",
         fmt::format("#!/bin/sh\necho >> '{}'\nSCRIPTED_ROWS='a=1 b=2 c=crash' exec '{}' \"$@\"\n",

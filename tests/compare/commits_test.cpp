@@ -79,6 +79,19 @@ TEST_F(Commits, AChangedDefaultReachesTheWorkingTreesBuild) {
   EXPECT_EQ(verdict({"HEAD"}), "slower");
 }
 
+TEST_F(Commits, OtherFlagsForCGetABuildOfTheirOwn) {
+  write_project(kCopySuite);
+  write_program("repo/suite", RESIDENT_SUITE, "a=5");
+  commit();
+  const auto is_cached = [&](const std::string& flags) {
+    const std::string log = run({"env", flags, QKERN_COMPARE, "--commits", "HEAD"}, "repo").err;
+    return log.find("Using the cached build of HEAD") != std::string::npos;
+  };
+  EXPECT_FALSE(is_cached("CFLAGS=-O1"));
+  EXPECT_TRUE(is_cached("CFLAGS=-O1"));
+  EXPECT_FALSE(is_cached("CFLAGS=-O2"));
+}
+
 TEST_F(Commits, EachFunctionStartsAPageWhateverFlagsAreSet) {
   write("repo/CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.22)\nset(CMAKE_CXX_COMPILER_WORKS ON)\nproject(p CXX)\n"

@@ -211,6 +211,22 @@ TEST(SavedRuns, FlagsAGrownErrorAndADifferentSetup) {
   EXPECT_FALSE(compare_files(file("0.1", ""), file("0.101", "")).rows[0].error_grew);
 }
 
+TEST(SavedRuns, SaysWhenTheModelsDiffer) {
+  const auto file = [](const std::string& model) {
+    return file_of({entry("a", 1)}, R"("model": ")" + model + '"');
+  };
+  EXPECT_EQ(compare_files(file("a.gguf"), file("b.gguf")).notes.at(0),
+            "Different model: old a.gguf, new b.gguf.");
+}
+
+TEST(SavedRuns, ARowThatOnlyTheNewSideSkipsIsBlind) {
+  const Comparison result =
+      compare_files(file_of({entry("a", 1), entry("skipped", 1), entry("gone", 1)}),
+                    file_of({entry("a", 1), entry("skipped", 0, R"(, "skipped": true)")}));
+  EXPECT_TRUE(row_named(result, "skipped").blind);
+  EXPECT_FALSE(row_named(result, "gone").blind);
+}
+
 TEST(SavedRuns, ComparesAHundredThousandRows) {
   std::vector<std::string> entries(100'000);
   for (std::size_t i = 0; i < entries.size(); ++i) entries[i] = entry(std::to_string(i), 5);
