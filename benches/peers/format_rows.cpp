@@ -7,10 +7,12 @@
 #include <set>
 #include <sstream>
 
+#include "harness/host.hpp"
 #include "peers/contests.hpp"
 #include "peers/matrices.hpp"
 #include "support/text.hpp"
 #include "workloads/model_file.hpp"
+#include "workloads/sweeps.hpp"
 
 namespace qkern::bench::versus {
 namespace {
@@ -118,6 +120,23 @@ void give_unique_name(PluginKernel& kernel, const Plugin& plugin, std::span<cons
                            escape_controls(plugin.path.string()), given, kernel.name);
 }
 
+// Says which of a model's rows --formats cannot have, or leaves out.
+void explain_model_formats(Registry& registry, std::span<const Format> formats) {
+  if (user_model() == nullptr || formats.empty()) return;
+  const auto& kinds = user_model()->plan().kinds();
+  for (const Format format : formats) {
+    if (!user_shapes().empty() || std::ranges::count(kinds, format, &MatrixKind::format) > 0)
+      continue;
+    registry.unavailable(fmt::format("versus/{}", format_name(format)),
+                         "the model has no matrix in this format");
+  }
+  const auto is_named = [&](const MatrixKind& kind) {
+    return std::ranges::count(formats, kind.format) > 0;
+  };
+  if (std::ranges::all_of(kinds, is_named)) return;
+  registry.unavailable("versus/products", "--formats leaves out some of the model's formats");
+}
+
 class FormatRows {
  public:
   FormatRows(Registry& registry, const FormatRequest& request, Absences& absences)
@@ -140,6 +159,7 @@ class FormatRows {
   void add(const Contest& contest, Mode mode) {
     RowName ours = contest.name.in_lane(kOurLane);
     ours.mode = mode;
+    if (ours.subject == kWholeModel && !has_room_for_lanes(ours)) return;
     std::vector<Entry> entries;
     bool rival_selected = false;
     for (Rival& rival : rivals_) {
@@ -160,10 +180,14 @@ class FormatRows {
 
   // A lane's silence about a format that it never takes is no news, unless that one was named.
   void explain_missing_rows() {
+    const bool users_have_no_row = std::ranges::none_of(rivals_, [](const Rival& rival) {
+      return rival.peer == nullptr && !rival.accepted_subjects.empty();
+    });
     for (const Rival& rival : rivals_) {
       const auto is_news = [&](const RowName& row) {
         return rival.accepted_subjects.contains(row.subject) ||
-               (rival.peer == nullptr && (!request_.formats.empty() || row.subject == kWholeModel));
+               (rival.peer == nullptr &&
+                (users_have_no_row || !request_.formats.empty() || row.subject == kWholeModel));
       };
       for (const RowName& row : rival.declined) {
         if (!is_news(row)) continue;
@@ -194,6 +218,17 @@ class FormatRows {
   static bool has_depth(const Contest& contest) {
     const ProductSize& first = contest.sizes.front();
     return first.shape.k % block_depth(first.format) == 0;
+  }
+
+  // qkern's lane and one rival's are alive together, each with the file's bytes and its own form.
+  bool has_room_for_lanes(const RowName& row) {
+    const double needed = 4 * static_cast<double>(user_model()->packed_bytes());
+    if (needed <= static_cast<double>(available_memory())) return true;
+    const std::string reason = fmt::format("two lanes need {:.3g} GB of memory", needed * 1e-9);
+    absences_.add("versus/products", reason, row);
+    for (const Rival& rival : rivals_)
+      absences_.add("versus/products", reason, row.in_lane(rival.name));
+    return false;
   }
 
   void tell_depth(const RowName& row) {
@@ -283,6 +318,7 @@ std::vector<Plugin> add_format_rows(Registry& registry, const FormatRequest& req
     if (std::ranges::count(plugins, library, &Plugin::path) > 0) continue;
     rows.enter(plugins.emplace_back(Plugin::load(library)));
   }
+  explain_model_formats(registry, request.formats);
   for (const Contest& contest : contests(request.formats)) {
     for (const Mode mode : modes()) {
       // A model's weights are wherever its size leaves them.

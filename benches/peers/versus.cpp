@@ -38,7 +38,16 @@ void describe(Registry& registry, const Peer& peer) {
   notes.push_back(peer.name + ": unavailable");
 }
 
+void add_kernel_library(const std::string& path) {
+  if (path.empty()) throw UsageError("--kernel: expected the path of a shared library");
+  request.libraries.emplace_back(path);
+}
+
 void add_rows(Registry& registry) {
+  if (key_rows_only && !(request.libraries.empty() && request.formats.empty())) {
+    throw UsageError(
+        "--targets-only has rows of its own, and goes with neither --kernel nor --formats");
+  }
   notes = {fmt::format("qkern: {}", isa_name(default_isa()))};
   add_note(registry, "huge_pages", huge_pages_note());
   const bool with_peers = peers_wanted || request.libraries.empty();
@@ -88,7 +97,7 @@ const Registration kVersus{
                {.name = "--kernel",
                 .value_name = "LIBRARY.so",
                 .help = "Check this plug-in's kernels and race them against qkern; repeatable",
-                .set = [](const std::string& path) { request.libraries.emplace_back(path); },
+                .set = add_kernel_library,
                 .default_filter = "^versus/",
                 .filter_stands_alone = true},
                {.name = "--formats",

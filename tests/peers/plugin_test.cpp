@@ -108,6 +108,9 @@ TEST(Plugin, AnUnusableLibraryExitsWith2AndSaysWhy) {
   expect_refusal(trial("incomplete", "1x8x32"), QKERN_TRIAL_KERNELS, "kernel 0 lacks");
   expect_refusal(trial("declines", "1x8x32"), QKERN_TRIAL_KERNELS, "accepts no problem");
   expect_refusal(BenchRun({"--formats=q4_k,q9"}), "--formats", "unknown format 'q9'");
+  expect_refusal(with_library(""), "--kernel", "expected the path");
+  EXPECT_THAT(BenchRun({kernel_flag(QKERN_EXAMPLE_KERNEL), "--targets-only"}).err,
+              HasSubstr("neither --kernel nor --formats"));
 }
 
 TEST(Plugin, ARowThatWasAskedForNeverVanishesSilently) {
@@ -118,6 +121,11 @@ TEST(Plugin, ARowThatWasAskedForNeverVanishesSilently) {
               HasSubstr("q8_0/* is unavailable: it needs K to be a multiple of 32 (1x8x33)"));
   EXPECT_THAT(run.err, HasSubstr("example_2t is unavailable: the kernel declines (1x8x32)"));
   EXPECT_THAT(run.err, Not(HasSubstr("q4_k")));
+}
+
+TEST(Plugin, ALibraryWithNoRowIsToldWhy) {
+  EXPECT_THAT(BenchRun({kernel_flag(QKERN_EXAMPLE_KERNEL), "--shapes=1x8x33"}).err,
+              HasSubstr("q8_0/* is unavailable: it needs K to be a multiple of 32"));
 }
 
 TEST(Plugin, AModelGivesRowsForEachKindOfMatrixAndForAllTogether) {
@@ -142,6 +150,10 @@ TEST(Plugin, AModelGivesRowsForEachKindOfMatrixAndForAllTogether) {
   EXPECT_LT(all.error.value(), 1e-5);
   EXPECT_GT(all.counters.at("ratio"), 0);
   EXPECT_THAT(run.row("versus/products/too_rough_1t/2").message, HasSubstr("the error is 6%"));
+
+  EXPECT_THAT(BenchRun({"--model=" + file, "--formats=q2_k"}).err,
+              AllOf(HasSubstr("versus/q2_k is unavailable: the model has no matrix"),
+                    HasSubstr("versus/products is unavailable: --formats leaves out")));
 }
 
 TEST(Plugin, AKernelsNameStaysText) {
