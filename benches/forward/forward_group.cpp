@@ -44,10 +44,10 @@ std::optional<Architecture> usable_architecture(Registry& registry, const GgufFi
   }
 }
 
-// Measuring the quality holds the keys and values of the whole text twice.
-double cache_bytes(const Architecture& a, std::size_t tokens) {
-  return 4.0 * sizeof(float) * static_cast<double>(tokens) *
-         static_cast<double>(a.layers * a.kv_width());
+// A tied embedding is among the packed matrices already.
+double own_embedding_bytes(const GgufFile& file) {
+  if (file.find("output.weight") == nullptr) return 0;
+  return static_cast<double>(file.tensor("token_embd.weight").bytes.size());
 }
 
 void add_forward_rows(Registry& registry) {
@@ -59,7 +59,8 @@ void add_forward_rows(Registry& registry) {
 
   std::vector<Token> text;
   if (tokens_path) text = read_tokens(*tokens_path, *architecture);
-  model->require_room(cache_bytes(*architecture, text.size()));
+  model->require_room(working_bytes(*architecture, text.empty() ? kSampledTokens : text.size()) +
+                      own_embedding_bytes(model->file()));
   registry.add_context("model_text", tokens_path
                                          ? std::filesystem::path(*tokens_path).filename().string()
                                          : "sampled");

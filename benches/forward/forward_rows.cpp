@@ -3,18 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
 #include <ostream>
 
 #include "forward/pass.hpp"
 #include "support/columns.hpp"
 #include "support/quantile.hpp"
 #include "workloads/format_rows.hpp"
+#include "workloads/variant.hpp"
 
 namespace qkern::bench::forward {
 namespace {
 
-constexpr std::size_t kSampledTokens = 256;
 constexpr std::size_t kTimedTokens = 128;
 constexpr std::size_t kMatricesNamed = 5;
 
@@ -41,8 +40,10 @@ Counters quality_counters(const Quality& quality, Activations activations) {
 }
 
 // Feeds the same tokens at the same position, again and again.
-Loop feeding_loop(std::shared_ptr<Pass> pass, std::size_t position, std::span<const Token> tokens) {
-  return [pass = std::move(pass), position, tokens](benchmark::State& state) {
+Loop feeding_loop(Pass* pass, Options options, std::size_t position,
+                  std::span<const Token> tokens) {
+  return [=](benchmark::State& state) {
+    pass->use(options);
     pass->laps = {};
     Slices slices(state);
     while (benchmark::IterationCount left = slices.next()) {
@@ -73,13 +74,18 @@ Workload Study::prepare(const ForwardCase& on) {
   if (!quality_) evaluate();
   const auto text = timed_text();
   const std::size_t cached = on.phase == Phase::prefill ? 0 : text.size() - 1;
-  const auto pass = std::make_shared<Pass>(*model_, text.size(), on.options);
-  if (cached > 0) pass->feed(text.first(cached));
-  check_logits(on, pass->feed(text.subspan(cached)));
-  return {.loop = feeding_loop(pass, cached, text.subspan(cached)),
-          .counters = quality_counters(*quality_, on.options.activations),
-          .label = on.phase == Phase::prefill ? fmt::format("{} tokens", text.size())
-                                              : fmt::format("token {}", text.size())};
+  Pass& pass = pass_ ? *pass_ : pass_.emplace(*model_, text.size(), on.options);
+  pass.use(on.options);
+  pass.rewind(0);
+  if (cached > 0) pass.feed(text.first(cached));
+  check_logits(on, pass.feed(text.subspan(cached)));
+  Workload workload{.loop = feeding_loop(&pass, on.options, cached, text.subspan(cached)),
+                    .counters = quality_counters(*quality_, on.options.activations),
+                    .label = on.phase == Phase::prefill ? fmt::format("{} tokens", text.size())
+                                                        : fmt::format("token {}", text.size())};
+  const Variant variant{.machine = {.threads = Threads{on.options.threads}}};
+  variant.note_threads(last_product_path().threads, workload);
+  return workload;
 }
 
 void Study::evaluate() {

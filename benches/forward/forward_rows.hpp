@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "forward/model.hpp"
+#include "forward/pass.hpp"
 #include "forward/quality.hpp"
 #include "harness/group.hpp"
 #include "workloads/model_file.hpp"
@@ -23,6 +24,8 @@ struct ForwardCase {
 
   [[nodiscard]] std::string name() const;
 };
+
+inline constexpr std::size_t kSampledTokens = 128;
 
 /// The model, its text and their quality, which the first row works out for all.
 class Study {
@@ -46,6 +49,7 @@ class Study {
   bool sampled_ = text_.empty();
   std::optional<Llama> model_;
   std::optional<Quality> quality_;
+  std::optional<Pass> pass_;  ///< Shared, so that alternating rows add no memory.
 };
 
 }  // namespace qkern::bench::forward

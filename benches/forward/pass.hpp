@@ -31,6 +31,9 @@ class Pass {
   /// Forgets the tokens from `position` on.
   void rewind(std::size_t position) { position_ = std::min(position_, position); }
 
+  /// For the tokens from now on.
+  void use(Options options) { options_ = options; }
+
   Laps laps;
   /// If set, a pass with f32 activations shows it each matrix and that matrix's input.
   std::function<void(const Weights&, std::span<const float>)> observer;

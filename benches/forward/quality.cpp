@@ -59,13 +59,33 @@ class Distribution {
   double log_total_;
 };
 
-double int8_activation_error(const Weights& weights, std::span<const float> input) {
+class RelativeDistance {
+ public:
+  void add(std::span<const float> actual, std::span<const float> expected) {
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const double value = expected[i];
+      difference_ += (actual[i] - value) * (actual[i] - value);
+      size_ += value * value;
+    }
+  }
+
+  [[nodiscard]] double value() const {
+    return difference_ == 0 ? 0 : std::sqrt(difference_ / size_);
+  }
+
+ private:
+  double difference_ = 0;
+  double size_ = 0;
+};
+
+void add_int8_activation_error(const Weights& weights, std::span<const float> input,
+                               RelativeDistance& error) {
   const std::size_t m = input.size() / weights.cols();
   std::vector<float> exact(m * weights.rows());
   std::vector<float> rounded(exact.size());
   matmul(weights, input, m, exact, {}, kWithF32);
   matmul(weights, input, m, rounded, {}, kWithInt8);
-  return relative_distance(rounded, exact);
+  error.add(rounded, exact);
 }
 
 std::span<const float> logits_at(std::span<const float> batch, std::size_t first_position,
@@ -85,13 +105,20 @@ std::vector<Token> sample_text(const Llama& model, std::size_t length) {
   return text;
 }
 
+double working_bytes(const Architecture& architecture, std::size_t tokens) {
+  // Two passes have keys and values, and they and the observer four sets of logits.
+  const auto cached = static_cast<double>(architecture.layers * architecture.kv_width());
+  const auto logits = static_cast<double>(kBatchTokens * architecture.vocabulary);
+  return 4 * sizeof(float) * (static_cast<double>(tokens) * cached + logits);
+}
+
 Quality measure_quality(const Llama& model, std::span<const Token> text,
                         std::size_t kept_position) {
   Pass f32_pass(model, text.size(), kWithF32);
   Pass int8_pass(model, text.size(), kWithInt8);
-  std::map<const Weights*, double> errors;
+  std::map<const Weights*, RelativeDistance> errors;
   f32_pass.observer = [&](const Weights& weights, std::span<const float> input) {
-    if (!errors.contains(&weights)) errors[&weights] = int8_activation_error(weights, input);
+    add_int8_activation_error(weights, input, errors[&weights]);
   };
 
   Quality quality;
@@ -99,6 +126,7 @@ Quality measure_quality(const Llama& model, std::span<const Token> text,
   double int8_surprise = 0;
   for (std::size_t first = 0; first < text.size(); first += kBatchTokens) {
     const auto batch = text.subspan(first, std::min(kBatchTokens, text.size() - first));
+    if (first >= kObservedTokens) f32_pass.observer = nullptr;
     const auto f32_batch = f32_pass.feed(batch, Logits::of_every_token);
     const auto int8_batch = int8_pass.feed(batch, Logits::of_every_token);
     for (std::size_t position = first; position < first + batch.size(); ++position) {
@@ -125,21 +153,16 @@ Quality measure_quality(const Llama& model, std::span<const Token> text,
   quality.top1_agreement /= predictions;
 
   for (const auto& [name, weights] : model.matrices) {
-    quality.matrix_errors.push_back({name, errors.at(weights)});
+    quality.matrix_errors.push_back({name, errors.at(weights).value()});
   }
   std::ranges::stable_sort(quality.matrix_errors, std::greater(), &MatrixError::error);
   return quality;
 }
 
 double relative_distance(std::span<const float> actual, std::span<const float> expected) {
-  double difference = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double value = expected[i];
-    difference += (actual[i] - value) * (actual[i] - value);
-    size += value * value;
-  }
-  return difference == 0 ? 0 : std::sqrt(difference / size);
+  RelativeDistance distance;
+  distance.add(actual, expected);
+  return distance.value();
 }
 
 }  // namespace qkern::bench::forward

@@ -29,11 +29,16 @@ struct Quality {
   // Means over the positions that predict a token, which is all but the last.
   double kl_divergence = 0;  ///< KL(f32 || int8), in nats.
   double top1_agreement = 0;
-  std::vector<MatrixError> matrix_errors{};  ///< Worst first, on the first kBatchTokens.
+  std::vector<MatrixError> matrix_errors{};  ///< Worst first, on the first kObservedTokens.
 };
 
-/// A long text is fed in batches, since each token's logits take as much as half a megabyte.
-inline constexpr std::size_t kBatchTokens = 256;
+/// A text is fed in small batches, since each token's logits take as much as half a megabyte.
+inline constexpr std::size_t kBatchTokens = 8;
+/// Finding the matrices' errors doubles the work, so a long text's start stands for all of it.
+inline constexpr std::size_t kObservedTokens = 256;
+
+/// What measure_quality holds for a text of that length.
+double working_bytes(const Architecture& architecture, std::size_t tokens);
 
 /// `text` has two tokens or more. Throws if a logit is not finite.
 Quality measure_quality(const Llama& model, std::span<const Token> text,

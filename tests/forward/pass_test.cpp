@@ -90,7 +90,7 @@ TextbookLlama::Vector probabilities_at(const std::vector<float>& logits, std::si
 
 TEST(ForwardQuality, FollowsItsDefinitionsAcrossBatches) {
   const LoadedLlama loaded{TinyLlama()};
-  const std::vector<Token> text = random_text(kBatchTokens + 20);
+  const std::vector<Token> text = random_text(kObservedTokens + 20);
   const auto f32 = logits_in_batches(loaded.model, text, text.size(), {});
   const auto int8 =
       logits_in_batches(loaded.model, text, text.size(), {.activations = Activations::int8});

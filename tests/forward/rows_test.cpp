@@ -53,6 +53,9 @@ TEST_F(ForwardRows, ReportSpeedAndQualityOnTheGivenTokens) {
   const auto counter = [&](std::size_t row, const std::string& name) {
     return rows[row].at(name).get<double>();
   };
+#ifdef _OPENMP
+  EXPECT_EQ(counter(3, "threads_used"), 3);
+#endif
   EXPECT_NEAR(counter(0, "perplexity") / quality.int8.perplexity, 1, 1e-6);
   EXPECT_NEAR(counter(7, "perplexity") / quality.f32.perplexity, 1, 1e-6);
   EXPECT_NEAR(counter(1, "kl_divergence") / quality.kl_divergence, 1, 1e-3);
@@ -71,7 +74,7 @@ TEST_F(ForwardRows, ReportSpeedAndQualityOnTheGivenTokens) {
 TEST_F(ForwardRows, WriteTheirOwnTextWithoutTokens) {
   const process::Result result = run(QKERN_BENCH, with_model({"--threads=1"}));
   EXPECT_EQ(result.code, 0) << result.err;
-  EXPECT_THAT(result.out, AllOf(HasSubstr("On 256 tokens that the model wrote"),
+  EXPECT_THAT(result.out, AllOf(HasSubstr("On 128 tokens that the model wrote"),
                                 HasSubstr("over 15 matrices, and most in\n  ")));
 }
 
