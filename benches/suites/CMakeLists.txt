@@ -15,7 +15,7 @@ add_executable(qkern-bench
   context.cpp "${build_info}"
   qgemm.cpp int4.cpp norm.cpp arena.cpp timer.cpp layer_simulation.cpp
   ceiling.cpp ceiling_ratios.cpp plain_loops.cpp
-  model.cpp model_rows.cpp decoder_layer.cpp isa.cpp)
+  model.cpp model_rows.cpp decoder_layer.cpp engine_rows.cpp isa.cpp)
 add_dependencies(qkern-bench qkern_build_info)
 qkern_own_target(qkern-bench)
 target_link_libraries(qkern-bench PRIVATE qkern_core_workloads qkern_bench_support)

@@ -7,6 +7,7 @@
 
 #include "harness/group.hpp"
 #include "suites/decoder_layer.hpp"
+#include "suites/engine_rows.hpp"
 #include "suites/model_rows.hpp"
 #include "workloads/sweeps.hpp"
 
@@ -54,16 +55,26 @@ void warn_of_unused_sweeps(const Registry& registry) {
                "--benchmark_filter=^model/\n";
 }
 
+// To a filter that takes the whole group, the user's shapes are the whole group.
+void explain_fixed_sizes(Registry& registry) {
+  if (registry.selects("model/")) return;
+  for (const char* kernel : {"layer_norm", "rms_norm", "decoder_layer", "qkv", "from_bytes"}) {
+    registry.unavailable(fmt::format("model/{}", kernel), "--shapes replaces its sizes");
+  }
+}
+
 void add_model_rows(Registry& registry) {
   warn_of_unused_sweeps(registry);
   const std::vector<Shape> shapes = model_shapes();
   for (const ProductKernel& kernel : product_kernels()) {
     for (const Shape shape : shapes) add_product_rows(registry, kernel, shape);
   }
-  if (!user_shapes().empty()) return;
+  if (!user_shapes().empty()) return explain_fixed_sizes(registry);
   add_norm_rows(registry, "layer_norm", Norm::layer);
   add_norm_rows(registry, "rms_norm", Norm::rms);
   add_decoder_layer_rows(registry);
+  add_qkv_rows(registry);
+  add_loading_rows(registry);
 }
 
 void add_user_shapes(const std::string& list) {
@@ -72,21 +83,22 @@ void add_user_shapes(const std::string& list) {
   }
 }
 
-const Registration kModel{{.name = "model",
-                           .flags = {{.name = "--shapes",
-                                      .value_name = "MxNxK,...",
-                                      .help = "Time these shapes in place of the model shapes",
-                                      .set = add_user_shapes,
-                                      .default_filter = "^model/"},
-                                     {.name = "--batch",
-                                      .value_name = "M,...",
-                                      .help = "Time these numbers of tokens in model/ and gguf/",
-                                      .set = add_user_batches},
-                                     {.name = "--threads",
-                                      .value_name = "T,...",
-                                      .help = "Time these numbers of threads in model/ and gguf/",
-                                      .set = add_user_threads}},
-                           .add_rows = add_model_rows}};
+const Registration kModel{
+    {.name = "model",
+     .flags = {{.name = "--shapes",
+                .value_name = "MxNxK,...",
+                .help = "Time these shapes in place of the model shapes",
+                .set = add_user_shapes,
+                .default_filter = "^model/"},
+               {.name = "--batch",
+                .value_name = "M,...",
+                .help = "Time these numbers of tokens in model/, gguf/ and versus/",
+                .set = add_user_batches},
+               {.name = "--threads",
+                .value_name = "T,...",
+                .help = "Time these numbers of threads in model/, gguf/ and versus/",
+                .set = add_user_threads}},
+     .add_rows = add_model_rows}};
 
 }  // namespace
 }  // namespace qkern::bench

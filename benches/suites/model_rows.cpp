@@ -107,17 +107,8 @@ Row class_product_row(const std::string& name, Shape shape, Variant variant) {
                      multiplier_of<Weights>(kActivations), prepare);
 }
 
-// Some formats are slow to quantize, so a few rows repeat. Their count is prime, and no tile's.
 Weights random_weights(Format format, std::size_t rows, std::size_t cols, Options options) {
-  const std::size_t distinct = std::min<std::size_t>(rows, 127);
-  const Weights few =
-      Weights::from_f32(format, random_normal(distinct * cols, 1), distinct, cols, options);
-  Buffer<std::byte> bytes(file_bytes(format, rows, cols));
-  const std::size_t period = file_bytes(format, distinct, cols);
-  few.to_bytes(bytes);
-  for (std::size_t start = period; start < bytes.size(); start += period) {
-    std::copy_n(bytes.data(), std::min(period, bytes.size() - start), &bytes[start]);
-  }
+  const Buffer<std::byte> bytes = random_bytes(format, rows, cols);
   Weights weights = Weights::from_bytes(format, bytes, rows, cols, options);
   check_against_bytes(weights, bytes);
   return weights;
@@ -166,6 +157,19 @@ void normalize_rows(NormOperands& on, Options options) {
 }
 
 }  // namespace
+
+// Some formats are slow to quantize, so a few rows repeat. Their count is prime, and no tile's.
+Buffer<std::byte> random_bytes(Format format, std::size_t rows, std::size_t cols) {
+  const std::size_t distinct = std::min<std::size_t>(rows, 127);
+  Buffer<std::byte> bytes(file_bytes(format, rows, cols));
+  Weights::from_f32(format, random_normal(distinct * cols, 1), distinct, cols, {.threads = 1})
+      .to_bytes(bytes);
+  const std::size_t period = file_bytes(format, distinct, cols);
+  for (std::size_t start = period; start < bytes.size(); start += period) {
+    std::copy_n(bytes.data(), std::min(period, bytes.size() - start), &bytes[start]);
+  }
+  return bytes;
+}
 
 std::span<const ProductKernel> product_kernels() {
   static const std::vector<ProductKernel> kernels = list_product_kernels();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "workloads/core_workloads.hpp"
+#include "workloads/data.hpp"
 #include "workloads/shapes.hpp"
 #include "workloads/variant.hpp"
 
@@ -18,6 +19,9 @@ struct ProductKernel {
   std::size_t k_multiple;  ///< The format needs k to be a multiple of this.
   std::function<Row(const std::string& name, Shape shape, Variant variant)> row;
 };
+
+/// A matrix of random weights, as a file holds it.
+Buffer<std::byte> random_bytes(Format format, std::size_t rows, std::size_t cols);
 
 /// The three classes, and then every format of all_formats through Weights.
 std::span<const ProductKernel> product_kernels();

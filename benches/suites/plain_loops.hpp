@@ -1,5 +1,5 @@
-// What a first attempt would write: f32, one value at a time. The speed targets are ratios to
-// these, so the build compiles them at -O2 with the vectorizer off.
+// What a first attempt would write: f32, one value at a time. The core rows are given as multiples
+// of these, so the build compiles them at -O2 with the vectorizer off.
 #pragma once
 
 #include <cstdint>

@@ -101,6 +101,19 @@ TEST_F(Suites, ColdRowsNormsAndTheDecoderLayerRun) {
   EXPECT_EQ(report["benchmarks"].size(), 4);
 }
 
+TEST_F(Suites, LoadingAndSharedInputsRun) {
+  const Json report =
+      report_of(QKERN_BENCH, {"--benchmark_filter=^model/(qkv_.*/1t_hot/1x|from_bytes_q5_1)"});
+  ASSERT_EQ(report["benchmarks"].size(), 4);
+  EXPECT_EQ(report["benchmarks"][1]["error"], report["benchmarks"][2]["error"]);
+  EXPECT_GT(report["benchmarks"][3]["bytes_per_second"], 0);
+}
+
+TEST_F(Suites, ShapesSayWhichRowsTheyReplace) {
+  expect_refusal(QKERN_BENCH, {"--shapes=1x8x32", "--benchmark_filter=^model/rms_norm"},
+                 "model/rms_norm is unavailable: --shapes replaces its sizes");
+}
+
 TEST_F(Suites, EachTierIsListedAndThenRunOrRefused) {
   const std::string listing = run(QKERN_BENCH, {"--list-isas", "--isa=portable"}).out;
   EXPECT_THAT(listing, ContainsRegex("portable +yes +yes +chosen"));
