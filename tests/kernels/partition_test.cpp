@@ -50,6 +50,47 @@ TEST(Partition, TheBusiestThreadIsWithinATenthOfAnEvenShare) {
   }
 }
 
+// Notes the most outputs in one task's share. A task goes on to help those after it, so they run
+// from the last, which is not counted.
+class CountingPool final : public ThreadPool {
+ public:
+  CountingPool(int threads, const std::vector<float>& out) : threads_(threads), out_(out) {}
+  [[nodiscard]] int threads() const override { return threads_; }
+  void run(int count, Task task) override {
+    task(count - 1);
+    for (int i = count - 2; i >= 0; --i) {
+      const std::ptrdiff_t unwritten = std::ranges::count(out_, 0.0f);
+      task(i);
+      most_written = std::max(most_written, unwritten - std::ranges::count(out_, 0.0f));
+    }
+  }
+
+  std::ptrdiff_t most_written = 0;
+
+ private:
+  int threads_;
+  const std::vector<float>& out_;
+};
+
+// The driver chooses what to share out from the width of the tier's tiles.
+TEST(Partition, AProductsBusiestThreadIsWithinATenthOfAnEvenShare) {
+  for (const auto& [m, n, threads] : {std::tuple<size_t, size_t, int>{1, 2048, 8},
+                                      {1, 8192, 12},
+                                      {1, 8192, 48},
+                                      {1, 128'256, 128},
+                                      {512, 2048, 12},
+                                      {512, 2048, 48}}) {
+    const Weights weights = Weights::from_f32(Format::q4_0, std::vector(n * 32, 1.0f), n, 32);
+    std::vector<float> out(m * n, 0.0f);
+    CountingPool pool(threads, out);
+    matmul(weights, std::vector(m * 32, 1.0f), m, out, {},
+           {.threads = threads, .activations = Activations::int8, .pool = &pool});
+    const double share =
+        static_cast<double>(pool.most_written * threads) / static_cast<double>(m * n);
+    EXPECT_NEAR(share, 1, 0.1) << m << 'x' << n << " on " << threads;
+  }
+}
+
 // Notes which outputs are written once thread `index` has done its own share, and no more.
 class OneThreadPool final : public ThreadPool {
  public:

@@ -2,6 +2,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +12,7 @@
 #include <thread>
 
 #include <qkern/base/platform.hpp>
+#include <qkern/engine/team.hpp>
 
 #include "kernels/suite.hpp"
 
@@ -24,7 +27,7 @@ std::set<std::string> thread_ids() {
   return ids;
 }
 
-// GCC's OpenMP runtime gives each calling thread a pool of its own, which outlasts the call.
+// Each calling thread has helpers of its own, which outlast the call.
 bool starts_threads(Shape shape) {
   Random random(1);
   const Int8Problem problem = random_int8_problem(shape, random);
@@ -39,13 +42,42 @@ bool starts_threads(Shape shape) {
 }
 
 TEST(ThreadCount, OnlyLargeProductsLeaveTheCallingThread) {
-#ifdef __clang__
-  GTEST_SKIP() << "Clang's OpenMP runtime reuses threads from earlier tests";
-#endif
   EXPECT_FALSE(starts_threads({1, 256, 256}));
   EXPECT_FALSE(starts_threads({32, 32, 32}));
   EXPECT_EQ(starts_threads({256, 512, 512}), library::max_threads() > 1);
 }
+
+#ifdef _OPENMP
+// A helper stalls for several times what the call has taken. Returns the threads then on offer.
+size_t threads_after_a_stall(detail::Team& team) {
+  const auto start = std::chrono::steady_clock::now();
+  std::atomic<bool> helper_came = false;
+  const auto task = [&](int thread) {
+    if (thread == 0) return helper_came.wait(false);
+    const auto taken = std::chrono::steady_clock::now() - start;
+    helper_came = true;
+    helper_came.notify_one();
+    std::this_thread::sleep_for(4 * taken + std::chrono::milliseconds(100));
+  };
+  const auto call = [](const void* context, int thread) noexcept {
+    (*static_cast<decltype(&task)>(context))(thread);
+  };
+  team.run(2, {call, &task});
+  return team.useful_threads();
+}
+
+TEST(ThreadCount, IsLowerForAWhileAfterAHelperHeldACallUp) {
+  std::thread([] {
+    detail::Team& team = *detail::Team::of_this_thread();
+    const size_t usual = team.useful_threads();
+    if (usual == 1) GTEST_SKIP() << "there is only one thread";
+    // The caller too can lose its core, and then has not waited for long.
+    EXPECT_TRUE(threads_after_a_stall(team) == 1 || threads_after_a_stall(team) == 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(600));
+    EXPECT_EQ(team.useful_threads(), usual);
+  }).join();
+}
+#endif
 
 // CTest runs this with and without OMP_NUM_THREADS.
 TEST(ThreadCount, RespectsTheEnvironment) {
