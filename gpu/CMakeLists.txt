@@ -8,7 +8,7 @@ find_package(Threads REQUIRED)
 # The code that is the same on every back end.
 add_library(qkern_gpu_common OBJECT
   host/formats.cpp host/matmul.cpp host/matrix_cores.cpp host/norm.cpp host/quantized.cpp
-  host/scratch.cpp host/weights.cpp server/child.cpp server/frame.cpp server/kernel_server.cpp)
+  host/scratch.cpp host/weights.cpp)
 qkern_own_target(qkern_gpu_common)
 set_target_properties(qkern_gpu_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(qkern_gpu_common PRIVATE . include)
@@ -34,6 +34,8 @@ function(qkern_add_gpu_library name backend)
 endfunction()
 
 qkern_add_gpu_library(qkern_gpu ${QKERN_GPU_BACKEND})
+# Only this library has the fingerprint that the server needs.
+target_sources(qkern_gpu PRIVATE server/child.cpp server/frame.cpp server/kernel_server.cpp)
 add_library(qkern::gpu ALIAS qkern_gpu)
 set_target_properties(qkern_gpu PROPERTIES EXPORT_NAME gpu)
 
