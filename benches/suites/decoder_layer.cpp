@@ -30,9 +30,9 @@ struct LayerSize {
 // model of seven billion, which few can.
 constexpr std::array<LayerSize, 2> kLayerSizes{{{896, 128, 4864}, {4096, 4096, 11008}}};
 
-enum Projection : std::size_t { kQuery, kKey, kValue, kOutput, kGate, kUp, kDown, kProjections };
+enum Role : std::size_t { kQuery, kKey, kValue, kOutput, kGate, kUp, kDown, kRoles };
 
-std::array<Shape, kProjections> shapes_of(LayerSize size, std::size_t m) {
+std::array<Shape, kRoles> shapes_of(LayerSize size, std::size_t m) {
   const Shape square{m, size.hidden, size.hidden};
   const Shape key_value{m, size.key_value, size.hidden};
   const Shape widening{m, size.ffn, size.hidden};
@@ -52,7 +52,7 @@ struct LayerWeights {
 
   explicit LayerWeights(LayerSize size)
       : arena(arena_bytes(size)), gamma(random_uniform(size.hidden, 1, 0.5F, 1.5F)) {
-    matrices.reserve(kProjections);
+    matrices.reserve(kRoles);
     for (const Shape shape : shapes_of(size, 1)) {
       const float deviation = 1 / std::sqrt(static_cast<float>(shape.k));
       const auto values = random_normal(shape.n * shape.k, 2 + matrices.size(), deviation);
@@ -82,9 +82,9 @@ class Layer {
 
   void operator()() {
     rms_norm_rows(input_, weights_->gamma, kNormEps, attention_input_, options_);
-    for (const Projection projection : {kQuery, kKey, kValue, kOutput}) project(projection);
+    for (const Role role : {kQuery, kKey, kValue, kOutput}) project(role);
     rms_norm_rows(outputs_[kOutput], weights_->gamma, kNormEps, ffn_input_, options_);
-    for (const Projection projection : {kGate, kUp, kDown}) project(projection);
+    for (const Role role : {kGate, kUp, kDown}) project(role);
   }
 
   // Checks each stage against its own input, and returns the largest relative error.
@@ -92,7 +92,7 @@ class Layer {
     double error =
         std::max(check_norm(input_, weights_->gamma, {}, kNormEps, attention_input_),
                  check_norm(outputs_[kOutput], weights_->gamma, {}, kNormEps, ffn_input_));
-    for (std::size_t stage = 0; stage < kProjections; ++stage) {
+    for (std::size_t stage = 0; stage < kRoles; ++stage) {
       error = std::max(error, check_product(weights_->matrices[stage], input_of(stage),
                                             outputs_[stage], options_.activations));
     }
@@ -100,14 +100,14 @@ class Layer {
   }
 
  private:
-  [[nodiscard]] const Buffer<float>& input_of(std::size_t projection) const {
-    if (projection == kOutput) return outputs_[kQuery];
-    if (projection == kDown) return outputs_[kUp];
-    return projection < kOutput ? attention_input_ : ffn_input_;
+  [[nodiscard]] const Buffer<float>& input_of(std::size_t role) const {
+    if (role == kOutput) return outputs_[kQuery];
+    if (role == kDown) return outputs_[kUp];
+    return role < kOutput ? attention_input_ : ffn_input_;
   }
 
-  void project(Projection projection) {
-    multiply(weights_->matrices[projection], input_of(projection), outputs_[projection], options_);
+  void project(Role role) {
+    multiply(weights_->matrices[role], input_of(role), outputs_[role], options_);
   }
 
   std::shared_ptr<const LayerWeights<Weights>> weights_;

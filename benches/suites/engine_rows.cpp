@@ -18,15 +18,16 @@ namespace qkern::bench {
 namespace {
 
 // A layer of Llama-3.2-1B.
-constexpr std::size_t kHidden = 2048;
-constexpr std::array<std::size_t, 3> kQkvRows{kHidden, 512, 512};
+constexpr std::size_t kLayerWidth = 2048;
+constexpr std::array<std::size_t, 3> kQkvRows{kLayerWidth, 512, 512};
 constexpr std::size_t kJoinedRows = kQkvRows[0] + kQkvRows[1] + kQkvRows[2];
 constexpr Format kQkvFormat = Format::q4_k;
 
 Workload loading(Format format) {
-  const auto bytes = std::make_shared<Buffer<std::byte>>(random_bytes(format, kHidden, kHidden));
+  const auto bytes =
+      std::make_shared<Buffer<std::byte>>(random_bytes(format, kLayerWidth, kLayerWidth));
   const auto load = [=] {
-    return Weights::from_bytes(format, *bytes, kHidden, kHidden, {.threads = 1});
+    return Weights::from_bytes(format, *bytes, kLayerWidth, kLayerWidth, {.threads = 1});
   };
   check_against_bytes(load(), *bytes);
   return {.loop = repeat([load] { benchmark::DoNotOptimize(load()); })};
@@ -38,11 +39,11 @@ enum class QkvCalls { three, one, joined };
 class Qkv {
  public:
   Qkv(std::size_t m, Options options)
-      : m_(m), options_(options), a_(random_normal(m * kHidden, 2)), out_(m * kJoinedRows) {
+      : m_(m), options_(options), a_(random_normal(m * kLayerWidth, 2)), out_(m * kJoinedRows) {
     std::span<const std::byte> rest = bytes_;
     for (const std::size_t rows : kQkvRows) {
-      const std::size_t size = file_bytes(kQkvFormat, rows, kHidden);
-      parts_.push_back(Weights::from_bytes(kQkvFormat, rest.first(size), rows, kHidden));
+      const std::size_t size = file_bytes(kQkvFormat, rows, kLayerWidth);
+      parts_.push_back(Weights::from_bytes(kQkvFormat, rest.first(size), rows, kLayerWidth));
       rest = rest.subspan(size);
     }
   }
@@ -70,15 +71,15 @@ class Qkv {
  private:
   std::size_t m_;
   Options options_;
-  Buffer<std::byte> bytes_ = random_bytes(kQkvFormat, kJoinedRows, kHidden);
-  Weights joined_ = Weights::from_bytes(kQkvFormat, bytes_, kJoinedRows, kHidden);
+  Buffer<std::byte> bytes_ = random_bytes(kQkvFormat, kJoinedRows, kLayerWidth);
+  Weights joined_ = Weights::from_bytes(kQkvFormat, bytes_, kJoinedRows, kLayerWidth);
   std::vector<Weights> parts_;
   Buffer<float> a_;
   Buffer<float> out_;
 };
 
 Row qkv_row(std::string_view name, QkvCalls calls, std::size_t m, Variant variant) {
-  const Shape shape{m, kJoinedRows, kHidden};
+  const Shape shape{m, kJoinedRows, kLayerWidth};
   const Work work = matmul_work(kQkvFormat, shape);
   return {.name = fmt::format("model/qkv_{}/{}/{}", name, variant.name(), shape.name()),
           .work = work,
@@ -98,8 +99,8 @@ Row qkv_row(std::string_view name, QkvCalls calls, std::size_t m, Variant varian
 void add_loading_rows(Registry& registry) {
   for (const Format format : all_formats) {
     registry.add({.name = fmt::format("model/from_bytes_{}/1t_hot/{}x{}", format_name(format),
-                                      kHidden, kHidden),
-                  .work = {.bytes = file_bytes(format, kHidden, kHidden)},
+                                      kLayerWidth, kLayerWidth),
+                  .work = {.bytes = file_bytes(format, kLayerWidth, kLayerWidth)},
                   .prepare = [format] { return loading(format); }});
   }
 }

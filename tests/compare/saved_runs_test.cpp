@@ -177,7 +177,7 @@ TEST(SavedRuns, ListsEveryRowWorstFirstAndAveragesOnlyTheMatched) {
   std::string order;
   for (const ComparedRow& row : result.rows)
     order += fmt::format("{}:{} ", row.name, name_of(row.verdict));
-  EXPECT_EQ(order, "broken:failed slow:slower gone:removed skip:removed fresh:added quick:faster ");
+  EXPECT_EQ(order, "broken:failed slow:slower skip:removed gone:removed fresh:added quick:faster ");
   EXPECT_EQ(row_named(result, "skip").note, "new skipped: no GPU");
   EXPECT_NEAR(summarize(result).geometric_mean.value_or(0), 2, 1e-12);
 }
