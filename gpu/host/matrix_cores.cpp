@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <vector>
 
+#include <qkern/gpu/formats.hpp>
 #include <qkern/gpu/memory.hpp>
+#include <qkern/weights.hpp>
 
 #include "host/per_device.hpp"
 #include "kernels/problems.hpp"
@@ -41,7 +43,6 @@ bool int8_is_right(const Trial& trial) {
   const DeviceBuffer a(trial.a);
   const DeviceBuffer b(trial.b);
   const DeviceBuffer scales(std::vector<float>(kN, 1));
-  // Zeros, which stay if the library was compiled for an older device.
   DeviceBuffer out(std::vector<std::int32_t>(kM * kN));
   const kernels::Int8Product problem{.a = {a.data(), kM, kK},
                                      .a_scale = 1,
@@ -66,16 +67,67 @@ bool half_is_right(const Trial& trial) {
   return c.to_host() == std::vector<float>(trial.product.begin(), trial.product.end());
 }
 
-bool matrix_cores_pass() {
-  if (!device_info().matrix_cores) return false;
+// gpu::matmul's kernel on one whole tile, against its twin on the dot instruction, which has no
+// lane layout to get wrong and rounds in the same way.
+template <Format kFormat>
+bool scaled_is_right(const Trial& trial) {
+  constexpr std::size_t kRows = 64;
+  constexpr std::size_t kOutputs = 128;
+  constexpr std::size_t kDepth = 256;
+  constexpr std::size_t kGroups = kDepth / qkern::detail::kGroupDepth;
+  const auto repeated = [](const std::vector<std::int8_t>& values, std::size_t count) {
+    std::vector<float> floats(count);
+    for (std::size_t i = 0; i < count; ++i) floats[i] = values[i % values.size()];
+    return floats;
+  };
+  const Weights weights(qkern::Weights::from_f32<kFormat>(repeated(trial.b, kOutputs * kDepth),
+                                                          kOutputs, kDepth, {.threads = 1}));
+  const DeviceBuffer a(repeated(trial.a, kRows * kDepth));
+  DeviceBuffer<std::int8_t> values(kRows * kDepth);
+  DeviceBuffer<kernels::GroupScale> scales(kRows * kGroups);
+  const kernels::Matrix<const float> x(a.data(), kRows, kDepth);
+  const kernels::QuantizedRows quantized{values.data(), scales.data(), kGroups};
+  kernels::quantize_groups(x, quantized, {});
+
+  const auto product_on = [&](kernels::Cores cores) {
+    DeviceBuffer out(std::vector<float>(kRows * kOutputs));
+    const kernels::FloatProduct problem{
+        .x = x, .scale = 1, .bias = nullptr, .y = {out.data(), kRows, kOutputs}};
+    kernels::run(problem, quantized, kFormat, weights.panels(), cores, {});
+    return out.to_host();
+  };
+  const std::vector<float> expected = product_on(kernels::Cores::vector);
+  return product_on(kernels::Cores::matrix) == expected;
+}
+
+bool products_are_right() {
   const Trial trial;
-  if (int8_is_right(trial) && (!device_info().half_matrix_cores || half_is_right(trial))) {
-    return true;
+  // A scale for each 32 weights, and for each 16, which can leave half an instruction empty.
+  return int8_is_right(trial) && (!device_info().half_matrix_cores || half_is_right(trial)) &&
+         scaled_is_right<Format::q8_0>(trial) && scaled_is_right<Format::q6_k>(trial);
+}
+
+bool instruction_is_compiled_in() {
+  DeviceBuffer<int> compiled_in(1);
+  kernels::report_matrix_instruction(compiled_in.data(), {});
+  return compiled_in.to_host()[0] != 0;
+}
+
+bool matrix_cores_pass() {
+  const DeviceInfo& device = device_info();
+  if (!device.matrix_cores) return false;
+  if (!instruction_is_compiled_in()) {
+    std::fprintf(stderr,
+                 "qkern::gpu: warning: the kernels were compiled for an older target than %s (%s), "
+                 "and cannot use its matrix cores; add %s to QKERN_GPU_ARCHITECTURES\n",
+                 device.name.c_str(), device.architecture.c_str(), device.architecture.c_str());
+    return false;
   }
+  if (products_are_right()) return true;
   std::fprintf(stderr,
                "qkern::gpu: warning: the matrix-core kernels failed their self-check on %s (%s); "
                "using the slower dot-product kernels\n",
-               device_info().name.c_str(), device_info().architecture.c_str());
+               device.name.c_str(), device.architecture.c_str());
   return false;
 }
 

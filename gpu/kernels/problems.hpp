@@ -44,6 +44,10 @@ struct Matrix {
 
 enum class Cores { vector, matrix };
 
+// Writes whether the code that the device runs has a matrix instruction. Code for an older target
+// may not, though the device does.
+void report_matrix_instruction(int* compiled_in, Launch launch);
+
 struct Int8Product {
   Matrix<const std::int8_t> a;
   float a_scale;

@@ -51,7 +51,15 @@ __global__ void __launch_bounds__(kThreads) qgemv(Int8Product p) {
   }
 }
 
+__global__ void __launch_bounds__(kThreads) find_instruction(int* compiled_in) {
+  if (threadIdx.x == 0) *compiled_in = matrix_instruction() != MatrixInstruction::none ? 1 : 0;
+}
+
 }  // namespace
+
+void report_matrix_instruction(int* compiled_in, Launch launch) {
+  queue("find_instruction", find_instruction, 1, launch, compiled_in);
+}
 
 bool is_tiled(const Int8Product& problem) {
   return problem.a.rows > kMaxGemvRows && problem.a.cols <= kMaxInt32Depth;

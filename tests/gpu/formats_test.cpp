@@ -179,5 +179,14 @@ TEST_F(MatrixCores, GiveTheCpusBitsInEachScaleScheme) {
   });
 }
 
+TEST_F(MatrixCores, GiveTheCpusBitsInEveryFormatOnARaggedTile) {
+  for_each_device([&] {
+    for (const Format format : all_formats) {
+      if (is_float(format)) continue;  // these never reach the matrix cores
+      expect_cpu_result(format, Activations::int8, {19, 37, 70, 1}, random_, {3, true});
+    }
+  });
+}
+
 }  // namespace
 }  // namespace qkern::test

@@ -132,6 +132,31 @@ TEST(MatrixCoresDeathTest, WarnOnlyWhenTheirSelfCheckFails) {
       testing::ExitedWithCode(0), faulty ? "failed their self-check" : "^$");
 }
 
+TEST(MatrixCoresDeathTest, AreCheckedWithTheKernelThatMatmulUses) {
+  if (gpu::backend() != gpu::Backend::emulator) GTEST_SKIP() << "needs a device of its choosing";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(
+      {
+        setenv("QKERN_EMULATOR_DEVICES", "sm_80", 1);
+        unsetenv("QKERN_EMULATOR_FAULTY_MFMA");
+        const bool in_use = gpu::matrix_cores_in_use();
+        std::_Exit(in_use && gpu::last_kernel_name() == "scaled_tiled<MatrixCores>" ? 0 : 1);
+      },
+      testing::ExitedWithCode(0), "^$");
+}
+
+TEST(MatrixCoresDeathTest, AreNotBlamedForCodeCompiledForAnOlderTarget) {
+  if (gpu::backend() != gpu::Backend::emulator) GTEST_SKIP() << "needs a device of its choosing";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(
+      {
+        setenv("QKERN_EMULATOR_DEVICES", "sm_90", 1);
+        setenv("QKERN_EMULATOR_OLD_TARGET", "1", 1);
+        std::_Exit(gpu::matrix_cores_in_use() ? 1 : 0);
+      },
+      testing::ExitedWithCode(0), "older target.*add sm_90 to QKERN_GPU_ARCHITECTURES");
+}
+
 void expect_cpu_quantization(const std::vector<float>& values, std::size_t offset = 0) {
   SCOPED_TRACE(testing::Message() << values.size() << " values at offset " << offset);
   std::vector<std::uint8_t> packed((values.size() + 1) / 2, 0xaa);

@@ -33,11 +33,13 @@ std::vector<emulator::Device> devices_asked_for() {
   if (wavefront != "32" && wavefront != "64") return {};
   std::istringstream names(
       std::string(environment("QKERN_EMULATOR_DEVICES", wavefront == "64" ? "gfx90a" : "gfx1030")));
+  const bool old_target = environment("QKERN_EMULATOR_OLD_TARGET", "0") == "1";
   std::vector<emulator::Device> devices;
   for (std::string name; std::getline(names, name, ',');) {
     if (!name.starts_with("gfx") && !name.starts_with("sm_")) return {};
     devices.push_back(
-        {name, name.starts_with("gfx9") ? 64U : 32U, kernels::matrix_instruction_of(name)});
+        {name, name.starts_with("gfx9") ? 64U : 32U,
+         old_target ? kernels::MatrixInstruction::none : kernels::matrix_instruction_of(name)});
   }
   return devices;
 }
