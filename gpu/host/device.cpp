@@ -54,6 +54,12 @@ void destroy_stream(void* stream) {
   static_cast<void>(hipStreamDestroy(static_cast<hipStream_t>(stream)));
 }
 
+hipStream_t live_handle(const Stream& stream) {
+  void* handle = stream.native_handle();
+  if (handle == nullptr) Arguments("gpu::Stream").refuse("this stream has been moved from");
+  return static_cast<hipStream_t>(handle);
+}
+
 hipEvent_t create_event() {
   hipEvent_t event{};
   check(hipEventCreate(&event), "hipEventCreate");
@@ -126,10 +132,21 @@ void synchronize() {
   check(hipDeviceSynchronize(), "hipDeviceSynchronize");
 }
 
-Stream::Stream() : handle_(create_stream(), destroy_stream) {}
+void* checked_stream(Launch launch) {
+  if (launch.stream == nullptr) return nullptr;
+  void* handle = live_handle(*launch.stream);
+  if (const int device = launch.stream->device(); device != current_device()) {
+    Arguments("gpu::Stream")
+        .refuse("this stream is on device " + std::to_string(device) +
+                ", but this thread's current device is " + std::to_string(current_device()));
+  }
+  return handle;
+}
+
+Stream::Stream() : handle_(create_stream(), destroy_stream), device_(current_device()) {}
 
 void Stream::synchronize() const {
-  check(hipStreamSynchronize(stream_of({.stream = this})), "hipStreamSynchronize");
+  check(hipStreamSynchronize(live_handle(*this)), "hipStreamSynchronize");
 }
 
 Event::Event() : handle_(create_event(), destroy_event) {}

@@ -4,6 +4,7 @@
 #include <qkern/gpu/device.hpp>
 
 #include "hip_host.hpp"
+#include "host/stream.hpp"
 
 namespace qkern::gpu {
 
@@ -14,7 +15,7 @@ void check(hipError_t status, const char* call);
 void check_launch(hipError_t status, const char* kernel);
 
 inline hipStream_t stream_of(Launch launch) {
-  return launch.stream ? static_cast<hipStream_t>(launch.stream->native_handle()) : nullptr;
+  return static_cast<hipStream_t>(checked_stream(launch));
 }
 
 }  // namespace qkern::gpu

@@ -40,6 +40,13 @@ TEST_F(Runtime, WhatWasMovedFromIsEmptyOrRefused) {
   const gpu::Event taken = std::move(event);
   EXPECT_TRUE(is_refused([&] { event.record(); }, {"moved from"}));
   EXPECT_TRUE(is_refused([&] { taken.seconds_since(event); }, {"moved from"}));
+
+  gpu::Stream stream;
+  const gpu::Stream successor = std::move(stream);
+  DeviceBuffer x(std::vector{1.0F});
+  EXPECT_EQ(x.to_host({&successor})[0], 1);
+  EXPECT_TRUE(is_refused([&] { stream.synchronize(); }, {"gpu::Stream", "moved from"}));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(x.to_host({&stream})); }, {"moved from"}));
 }
 // NOLINTEND(bugprone-use-after-move)
 
@@ -100,6 +107,26 @@ TEST(Devices, WeightsAreRefusedWhereTheyDoNotLive) {
   EXPECT_TRUE(is_refused([&] { gpu::matmul(f32, a, 1, {}, out); }, kWords));
   EXPECT_TRUE(is_refused([&] { gpu::Weights(host, &arena); }, kWords));
   EXPECT_THROW(gpu::set_current_device(gpu::device_count()), gpu::Error);
+}
+
+TEST(Devices, AStreamIsRefusedWhereItWasNotMade) {
+  if (gpu::unavailable_reason() || gpu::device_count() < 2) GTEST_SKIP() << "needs two devices";
+  gpu::set_current_device(1);
+  const gpu::Stream stream;
+  EXPECT_EQ(stream.device(), 1);
+
+  gpu::set_current_device(0);
+  const std::vector<float> ones(32, 1);
+  const gpu::Weights weights(Weights::from_f32(Format::q8_0, ones, 1, 32));
+  const DeviceBuffer a(ones);
+  DeviceBuffer<float> out(1);
+  const std::initializer_list<std::string_view> kWords = {"stream is on device 1", "device is 0"};
+  for (const Activations activations : {Activations::f32, Activations::int8}) {
+    EXPECT_TRUE(
+        is_refused([&] { gpu::matmul(weights, a, 1, out, {}, activations, {&stream}); }, kWords));
+  }
+  EXPECT_TRUE(is_refused([&] { gpu::Event().record({&stream}); }, kWords));
+  stream.synchronize();  // waiting queues nothing, so any device may be current
 }
 
 TEST(EmulatorDeathTest, AddressSanitizerCatchesAKernelThatOverruns) {

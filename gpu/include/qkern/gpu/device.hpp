@@ -56,7 +56,8 @@ std::string_view last_kernel_name();
 // against the host; if that fails, it warns on stderr and the vector kernels take over.
 bool matrix_cores_in_use();
 
-// A queue of device work.
+// A queue of work on the device that was current when it was made. Calls refuse it on another
+// device, and once it has been moved from.
 class Stream {
  public:
   Stream();
@@ -67,8 +68,11 @@ class Stream {
   // The hipStream_t or cudaStream_t.
   void* native_handle() const { return handle_.get(); }
 
+  int device() const { return device_; }
+
  private:
   std::unique_ptr<void, void (*)(void*)> handle_;
+  int device_;
 };
 
 // The trailing argument of everything that queues device work.
