@@ -9,7 +9,7 @@
 
 namespace qkern::gpu {
 
-// Queue both kernels while it lives: it keeps other threads from coming between them.
+// Queue both kernels while it lives: it keeps the stream's other threads from coming between them.
 class Scratch {
  public:
   Scratch(std::size_t bytes, Launch launch);
@@ -18,7 +18,7 @@ class Scratch {
 
  private:
   std::unique_lock<std::mutex> lock_;
-  std::byte* data_;
+  std::byte* data_ = nullptr;
 };
 
 // For a stream that is being destroyed.

@@ -5,9 +5,10 @@ include(CheckCXXSourceCompiles)
 
 # Compiled once, and linked against each build of the library.
 add_library(gpu_kernel_cases OBJECT float_test.cpp formats_test.cpp quantized_test.cpp
-  runtime_test.cpp ../kernels/format_samples.cpp)
+  runtime_test.cpp scratch_test.cpp ../kernels/format_samples.cpp)
 qkern_test_target(gpu_kernel_cases)
-target_include_directories(gpu_kernel_cases PRIVATE "${PROJECT_SOURCE_DIR}/gpu/include")
+target_include_directories(gpu_kernel_cases PRIVATE
+  "${PROJECT_SOURCE_DIR}/gpu" "${PROJECT_SOURCE_DIR}/gpu/include")
 target_link_libraries(gpu_kernel_cases PRIVATE qkern::compiled GTest::gtest)
 
 # Adds the kernel tests on an emulator library: as gfx90a, as gfx1030, and on a machine with every
