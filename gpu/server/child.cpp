@@ -52,9 +52,12 @@ void Pipe::close(End end) {
   if (ends_[end] >= 0) ::close(std::exchange(ends_[end], -1));
 }
 
-Child::Child(const std::string& program, const std::string& kernel) {
+Child::Child(const std::string& program, const std::string& kernel, int device) {
   const std::string parent = std::to_string(getpid());
-  const char* const arguments[] = {program.c_str(), kernel.c_str(), parent.c_str(), nullptr};
+  const std::string ordinal = std::to_string(device);
+  // Device 0 goes unsaid, so that a worker too old to take one can still be reported as stale.
+  const char* const arguments[] = {program.c_str(), kernel.c_str(), parent.c_str(),
+                                   device != 0 ? ordinal.c_str() : nullptr, nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, requests_[Pipe::kRead], STDIN_FILENO);

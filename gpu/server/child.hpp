@@ -28,7 +28,7 @@ class Pipe {
 class Child {
  public:
   // Throws std::system_error if the program cannot be started.
-  Child(const std::string& program, const std::string& kernel);
+  Child(const std::string& program, const std::string& kernel, int device = 0);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

@@ -67,8 +67,9 @@ class Worker {
   }
 
  private:
-  void start(const std::string& program, const char* kernel, Deadline deadline) {
-    child_ = std::make_unique<Child>(program, kernel);
+  void start(const ServerOptions& options, const char* kernel, Deadline deadline) {
+    const std::string& program = options.worker;
+    child_ = std::make_unique<Child>(program, kernel, options.device);
     const Frame hello = read_frame(child_->replies(), deadline);
     if (hello.kind != FrameKind::hello) throw BadFrame("garbled frame: expected a hello");
     if (hello.text() != fingerprint()) {
@@ -81,7 +82,7 @@ class Worker {
   Bytes exchange(const ServerOptions& options, const char* kernel, const Bytes& request,
                  std::size_t result_bytes) {
     const Deadline deadline = deadline_after(options.time_limit);
-    if (!child_) start(options.worker, kernel, deadline);
+    if (!child_) start(options, kernel, deadline);
     write_frame(child_->requests(), FrameKind::request, request, deadline);
     Frame reply = read_frame(child_->replies(), deadline);
     if (reply.kind == FrameKind::bad_argument) throw std::invalid_argument(reply.text());
@@ -106,6 +107,10 @@ class KernelServer::Workers {
       Arguments("gpu::KernelServer")
           .refuse("time_limit must be positive, but is " +
                   std::to_string(options_.time_limit.count()) + " ms");
+    }
+    if (options_.device < 0) {
+      Arguments("gpu::KernelServer")
+          .refuse("device must not be negative, but is " + std::to_string(options_.device));
     }
     if (options_.worker.empty()) options_.worker = server::find_worker();
   }

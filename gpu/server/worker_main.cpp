@@ -27,8 +27,10 @@ void write_text(int descriptor, FrameKind kind, std::string_view text) {
   write_frame(descriptor, kind, std::as_bytes(std::span(text)));
 }
 
-void answer(KernelType type, const Frame& request, int replies) {
+void answer(KernelType type, int device, const Frame& request, int replies) {
   if (request.kind != FrameKind::request) throw BadFrame("garbled frame: expected a request");
+  // Not at start-up, when the caller is not yet waiting to hear of a failure.
+  if (type != KernelType::echo && device != 0) set_current_device(device);
   try {
     write_frame(replies, FrameKind::result, handle(type, request.payload));
   } catch (const std::invalid_argument& error) {
@@ -45,11 +47,11 @@ int divert_printing() {
   return replies;
 }
 
-int serve(KernelType type) {
+int serve(KernelType type, int device) {
   const int replies = divert_printing();
   try {
     write_text(replies, FrameKind::hello, fingerprint());
-    for (;;) answer(type, read_frame(STDIN_FILENO), replies);
+    for (;;) answer(type, device, read_frame(STDIN_FILENO), replies);
   } catch (const PipeClosed&) {
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
@@ -59,26 +61,32 @@ int serve(KernelType type) {
   }
 }
 
+// -1 unless the whole text is a number.
+int number_in(std::string_view text) {
+  int number = -1;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, number).ptr == end ? number : -1;
+}
+
 int run(std::span<char*> arguments) {
   if (arguments.size() == 1 && std::string_view(arguments[0]) == "--fingerprint") {
     std::puts(std::string(fingerprint()).c_str());
     if (std::fflush(stdout) == 0) return EXIT_SUCCESS;
     throw std::runtime_error("cannot write to standard output");
   }
-  if (arguments.size() == 2) {
+  if (arguments.size() == 2 || arguments.size() == 3) {
     const auto name =
         std::find(kKernelNames.begin(), kKernelNames.end(), std::string_view(arguments[0]));
-    const std::string_view number = arguments[1];
-    pid_t parent = 0;
-    std::from_chars(number.data(), number.data() + number.size(), parent);
-    if (name != kKernelNames.end() && parent > 0) {
+    const pid_t parent = number_in(arguments[1]);
+    const int device = arguments.size() == 3 ? number_in(arguments[2]) : 0;
+    if (name != kKernelNames.end() && parent > 0 && device >= 0) {
       exit_with_parent(parent);
-      return serve(static_cast<KernelType>(name - kKernelNames.begin()));
+      return serve(static_cast<KernelType>(name - kKernelNames.begin()), device);
     }
   }
   std::fputs(
       "qkern::gpu::KernelServer starts this program.\n"
-      "usage: qkern-gpu-worker KERNEL PARENT_PID\n"
+      "usage: qkern-gpu-worker KERNEL PARENT_PID [DEVICE]\n"
       "       qkern-gpu-worker --fingerprint\n",
       stderr);
   return 2;

@@ -100,6 +100,21 @@ TEST_F(ServedKernels, RefuseABadArgumentAndCarryOn) {
   EXPECT_EQ(server_.worker_pid(KernelType::gemm_f16), pid);
 }
 
+TEST_F(ServedKernels, RunOnTheDeviceThatIsAskedFor) {
+  const std::vector x{2.0F};
+  const int count = gpu::device_count();
+  KernelServer absent({.device = count});
+  EXPECT_THAT(worker_error([&] { absent.rms_norm_rows(x, x, 0); }), HasSubstr("SetDevice failed"));
+  EXPECT_EQ(absent.echo(bytes("no device")), bytes("no device"));
+  EXPECT_TRUE(is_refused([] { KernelServer({.device = -1}); }, {"device", "-1"}));
+
+  // This process has read the variable already, so only the worker gets a second device.
+  const bool emulated = gpu::backend() == gpu::Backend::emulator;
+  setenv("QKERN_EMULATOR_DEVICES", "gfx90a,sm_80", 1);
+  EXPECT_EQ(KernelServer({.device = emulated ? 1 : count - 1}).rms_norm_rows(x, x, 0), x);
+  unsetenv("QKERN_EMULATOR_DEVICES");
+}
+
 TEST(KernelServer, ReportsEachFaultAndRestartsTheWorker) {
   const std::pair<const char*, const char*> faults[] = {
       {"crash", "killed by signal 9"},        {"exit", "exited with status 3"},

@@ -32,6 +32,9 @@ struct ServerOptions {
   std::string worker{};
   // For one call, from its turn with the worker, and with the worker's start if it needs one.
   std::chrono::milliseconds time_limit{30'000};
+  // Where the workers run. It does not follow current_device(), since asking for that would start
+  // the GPU runtime in the caller.
+  int device = 0;
 };
 
 // Safe to call from several threads: calls of one kernel type take turns, and different types run
