@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "gpu/device_row.hpp"
+#include "gpu/model_filter.hpp"
 #include "gpu/vendor.hpp"
 
 namespace qkern::bench {
@@ -107,9 +108,8 @@ std::vector<std::string> names_of(const DeviceRows& rows, std::optional<Needs> n
 void add_gpu_rows(Registry& registry) {
   const DeviceRows rows = all_rows();
   const std::vector<std::string> names = names_of(rows);
-  // --model selects its rows on any machine, which is no reason for a warning.
   std::vector<std::string> asked_for = names;
-  std::erase_if(asked_for, [](const std::string& name) { return name.starts_with("gpu/gguf/"); });
+  std::erase_if(asked_for, [&](const auto& name) { return comes_with_cpu_rows(registry, name); });
   if (emulated()) {
     return registry.unavailable("gpu",
                                 "no device: this build runs kernels on the CPU emulator, whose "

@@ -1,4 +1,5 @@
 // gpu/ and kernel_server/ in a build without the GPU library.
+#include "gpu/model_filter.hpp"
 #include "harness/group.hpp"
 
 namespace qkern::bench {
@@ -6,7 +7,12 @@ namespace {
 
 Group left_out(const char* name) {
   return {.name = name, .add_rows = [name](Registry& registry) {
-            registry.unavailable(name, QKERN_GPU_OFF_REASON);
+            // Given no names, the registry would warn because --model's filter mentions gpu.
+            std::vector<std::string> names;
+            if (comes_with_cpu_rows(registry, "gpu/gguf/products_a8/1")) {
+              names.push_back(std::string(name) + '/');
+            }
+            registry.unavailable(name, QKERN_GPU_OFF_REASON, names);
           }};
 }
 

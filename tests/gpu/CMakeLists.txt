@@ -60,6 +60,23 @@ target_compile_definitions(gpu_server PRIVATE WORKER="$<TARGET_FILE:qkern-gpu-wo
   FAULTY_WORKER="$<TARGET_FILE:gpu_faulty_worker>")
 add_dependencies(gpu_server qkern-gpu-worker gpu_faulty_worker)
 
+if(QKERN_BUILD_BENCHES)
+  qkern_require(nlohmann_json)
+  # The gpu group as QKERN_GPU=off builds it.
+  add_executable(gpu_left_out_bench "${PROJECT_SOURCE_DIR}/benches/gpu/left_out.cpp")
+  qkern_test_target(gpu_left_out_bench)
+  target_compile_definitions(gpu_left_out_bench PRIVATE QKERN_GPU_OFF_REASON="off")
+  target_link_libraries(gpu_left_out_bench PRIVATE qkern_core_workloads)
+
+  qkern_add_test(gpu_model_rows SOURCES model_rows_test.cpp
+    LIBRARIES qkern_support nlohmann_json::nlohmann_json LABELS gpu)
+  # GoogleTest's main must come before the harness's on the link line.
+  target_link_libraries(gpu_model_rows PRIVATE qkern_gpu_groups)
+  target_compile_definitions(gpu_model_rows PRIVATE QKERN_BENCH="$<TARGET_FILE:qkern-bench>"
+    LEFT_OUT_BENCH="$<TARGET_FILE:gpu_left_out_bench>")
+  add_dependencies(gpu_model_rows qkern-bench gpu_left_out_bench)
+endif()
+
 add_test(NAME gpu_fingerprint COMMAND "${CMAKE_COMMAND}"
   "-DSCRIPT=${PROJECT_SOURCE_DIR}/gpu/cmake/identity.cmake"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/fingerprint_test.cmake")
