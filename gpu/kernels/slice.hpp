@@ -22,8 +22,9 @@ inline constexpr std::uint32_t kEachByte = 0x01010101;
 // One number for each of kRows rows.
 template <class T, unsigned kRows>
 class ForRows {
-  using Word = std::conditional_t < sizeof(T) * kRows<4, T, std::uint32_t>;
-  static constexpr unsigned kPerWord = sizeof(Word) / sizeof(T);
+  static constexpr bool kFillsAWord = sizeof(T) * kRows >= 4;
+  static constexpr unsigned kPerWord = kFillsAWord ? 4 / sizeof(T) : 1;
+  using Word = std::conditional_t<kFillsAWord, std::uint32_t, T>;
   using Words = Pack<Word, kRows / kPerWord>;
 
  public:
