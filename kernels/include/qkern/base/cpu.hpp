@@ -1,4 +1,4 @@
-// Which tuned tiers this CPU and operating system can run.
+// Which tuned tiers this CPU and operating system can run, and how the CPU reads memory best.
 #pragma once
 
 #include <atomic>
@@ -19,7 +19,9 @@ struct CpuFeatures {
   bool avx512_vnni = false;
   bool neon_dotprod = false;
   bool neon_i8mm = false;
-  bool spare[3] = {};  ///< to fill a word
+  /// Zen 5 draws a quarter more from memory along one run of addresses than along four short ones.
+  bool favours_one_stream = false;
+  bool spare[2] = {};  ///< to fill a word
 };
 
 #if defined(QKERN_X86_64)
@@ -35,6 +37,13 @@ inline CpuidLeaf read_cpuid(unsigned leaf, unsigned subleaf) noexcept {
   CpuidLeaf result;
   __get_cpuid_count(leaf, subleaf, &result.eax, &result.ebx, &result.ecx, &result.edx);
   return result;
+}
+
+inline bool is_zen5_or_later() noexcept {
+  constexpr unsigned kZen5Family = 0x1a;
+  const unsigned version = read_cpuid(1, 0).eax;
+  const unsigned family = (version >> 8 & 0xf) + (version >> 20 & 0xff);
+  return read_cpuid(0, 0).ebx == signature_AMD_ebx && family >= kZen5Family;
 }
 
 // CPUID itself, since some compilers' __builtin_cpu_supports does not know AVX-VNNI.
@@ -57,6 +66,7 @@ inline CpuFeatures detect_cpu_features() noexcept {
   features.avx_vnni = features.avx2 && extended.eax >= 1 && has(read_cpuid(7, 1).eax, kAvxVnni);
   features.avx512_vnni = features.avx2 && has(saved_state, kZmmState) &&
                          has(extended.ebx, kAvx512FDqBwVl) && has(extended.ecx, kAvx512Vnni);
+  features.favours_one_stream = is_zen5_or_later();
 #if defined(QKERN_EMULATED_VNNI_HEADER)
   features.avx_vnni = features.avx512_vnni = features.avx2;
 #endif

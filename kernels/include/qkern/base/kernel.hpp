@@ -87,6 +87,7 @@ struct Kernel {
   size_t piece_depth;       ///< prepared activations come in pieces of this power of two,
   size_t piece_bytes;       ///< which take this many bytes a row
   size_t row_multiple = 1;  ///< a tile's rows are padded to a multiple of this
+  bool narrows = false;     ///< given one panel, it gives the same bits and keeps up with memory
   /// Set if the sums must start from Panels::pair_terms: it computes those of one panel.
   PairTerms pair_terms = nullptr;
 

@@ -1,8 +1,8 @@
 // One thread's walk through one patch of outputs.
 //
 // A patch is done in *sweeps* along k, each with as many activations as stay in L2. In a sweep, a
-// *strip* of weights as wide as a tile and up to a kernel's depth long stays in L1 while each tile
-// of rows goes by. The order of an output's sum depends on the kernel alone.
+// *strip* of weights stays in L1 while each tile of rows goes by. The order of an output's sum
+// depends on the kernel and the depth alone.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 
 #include "qkern/base/kernel.hpp"
 #include "qkern/engine/parallel.hpp"
+#include "qkern/engine/strip_shape.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -62,6 +63,7 @@ struct Patch {
   size_t end_column;
   std::byte* expanded;
   Sum* sums;
+  StripShape strip = strip_shape(kernel, prepared.rows, depth(), cpu_features());
 
   void multiply() const noexcept {
     const size_t first_row = prepared.tile_start(first_tile);
@@ -85,19 +87,18 @@ struct Patch {
 
     // With few rows a sweep is the whole depth, and each panel is read in one straight line.
     const size_t strips = kL2ActivationBytes / ((row - first_row) * strip_row_bytes(kernel));
-    const size_t strip = strip_depth();
-    const size_t sweep = strip * std::max(strips, size_t{1});
+    const size_t sweep = strip.depth * std::max(strips, size_t{1});
     TileJob job;
     job.panel_stride = kernel.expand != nullptr ? kernel.expanded_panel_bytes : weights.stride;
     job.prefetch_stride = weights.stride;
     job.prefetch_bytes = divide_up(weights.group_bytes, count);
     for (size_t first = 0; first < depth(); first += sweep) {
       const size_t end = std::min(first + sweep, depth());
-      for (size_t column = first_column; column < end_column; column += kernel.columns) {
-        job.panels = divide_up(std::min(kernel.columns, end_column - column), kPanelRows);
-        for (size_t k = first; k < end; k += strip) {
-          job.depth = std::min(strip, depth() - k);
-          job.prefetch = strip_after(column, k + strip, first, end);
+      for (size_t column = first_column; column < end_column; column += strip.columns) {
+        job.panels = divide_up(std::min(strip.columns, end_column - column), kPanelRows);
+        for (size_t k = first; k < end; k += strip.depth) {
+          job.depth = std::min(strip.depth, depth() - k);
+          job.prefetch = strip_after(column, k + strip.depth, first, end);
           multiply_strip({plans, count}, column, k, job);
         }
       }
@@ -117,19 +118,12 @@ struct Patch {
 
   [[nodiscard]] size_t depth() const noexcept { return round_up(weights.cols, kGroupDepth); }
 
-  /// As even as whole blocks allow: a short strip would prefetch only part of a long one after it.
-  [[nodiscard]] size_t strip_depth() const noexcept {
-    if (depth() <= kernel.depth) return kernel.depth;
-    const size_t even = divide_up(depth(), divide_up(depth(), kernel.depth));
-    return std::min(kernel.depth, round_up(even, std::max(kernel.piece_depth, kDeepestBlock)));
-  }
-
   /// The weights that come after the strip at `column` that ends at `k`, in a sweep from `first` to
   /// `end`.
   [[nodiscard]] const std::byte* strip_after(size_t column, size_t k, size_t first,
                                              size_t end) const noexcept {
     if (k < end) return weights.block(column, k);
-    if (column + kernel.columns < end_column) return weights.block(column + kernel.columns, first);
+    if (column + strip.columns < end_column) return weights.block(column + strip.columns, first);
     if (end < depth()) return weights.block(first_column, end);
     return end_column < weights.rows ? weights.block(end_column, 0) : next_weights;
   }
@@ -147,7 +141,7 @@ struct Patch {
       kernel.expand(weights.block(column + panel * kPanelRows, 0), k, job.depth,
                     expanded + panel * kernel.expanded_panel_bytes);
     }
-    const bool last = k + job.depth == depth() && column + kernel.columns >= end_column;
+    const bool last = k + job.depth == depth() && column + strip.columns >= end_column;
     const size_t piece = k >> std::countr_zero(kernel.piece_depth);
     for (const TilePlan& plan : plans) {
       job.activations = plan.activations + piece * plan.piece_bytes;

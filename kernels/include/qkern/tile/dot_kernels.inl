@@ -8,8 +8,11 @@ template <Quantized F, TileShape kShape>
 constexpr Kernel<float> direct_kernel() noexcept {
   using Dot = DirectDot<OperandsOf<F>>;
   static_assert(kShape.step_quads == kGroupQuads, "each quad is decoded in a way of its own");
-  return kernel_of<float, ScaledTiles<PackedStrip<Dot, F>, kShape>, kShape>(
+  Kernel<float> kernel = kernel_of<float, ScaledTiles<PackedStrip<Dot, F>, kShape>, kShape>(
       kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
+  // Four multiply-adds a group, each waiting for the last, are slower than memory.
+  kernel.narrows = kShape.panels > 2 && !(SchemeOf<F>::kSpans > 1 && SchemeOf<F>::kHasMinimum);
+  return kernel;
 }
 
 template <Quantized F, TileShape kShape>

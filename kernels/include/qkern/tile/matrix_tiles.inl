@@ -110,10 +110,10 @@ struct ScaledHalves {
         QKERN_UNROLL
         for (size_t r = 0; r < 2 * kPairs; ++r) {
           forget_loads();
-          add_span<Scheme>(out + r * kPatchColumns + v * kLanes,
-                           MatrixDot::total(sums[r / 2][v], r % 2), scales, minima,
-                           splat(rows[r / 2].scales[r % 2]),
-                           splat(rows[r / 2].scaled_totals[span][r % 2]));
+          float* const to = out + r * kPatchColumns + v * kLanes;
+          store(to, add_span<Scheme>(load(to), MatrixDot::total(sums[r / 2][v], r % 2), scales,
+                                     minima, splat(rows[r / 2].scales[r % 2]),
+                                     splat(rows[r / 2].scaled_totals[span][r % 2])));
         }
       }
     }

@@ -26,13 +26,51 @@ struct DotStage {
 
 /// The float stage: adds a span's whole-number products to a vector of sums.
 template <class Scheme>
-QKERN_INLINE void add_span(float* sums, I32 dots, F32 scales, F32 minima, F32 activation_scale,
-                           F32 scaled_total) noexcept {
+QKERN_INLINE F32 add_span(F32 sums, I32 dots, F32 scales, F32 minima, F32 activation_scale,
+                          F32 scaled_total) noexcept {
   const F32 products = Scheme::kHasScale ? to_floats(dots) * scales : to_floats(dots);
-  F32 totals = multiply_add(products, activation_scale, load(sums));
-  if constexpr (Scheme::kHasMinimum) totals = multiply_add(minima, scaled_total, totals);
-  store(sums, totals);
+  sums = multiply_add(products, activation_scale, sums);
+  return Scheme::kHasMinimum ? multiply_add(minima, scaled_total, sums) : sums;
 }
+
+/// A tile's f32 sums between spans. The smallest tiles hold theirs in registers: they have nothing
+/// else to do while a sum comes back from memory.
+template <size_t kRows, size_t kVectors>
+class RunningSums {
+ public:
+  QKERN_INLINE explicit RunningSums(const TileJob& job) noexcept
+      : stored_(static_cast<float*>(job.sums)) {
+    QKERN_UNROLL
+    for (size_t i = 0; kHeld && i < kRows * kVectors; ++i) held_[i] = load(place(i));
+  }
+
+  [[nodiscard]] QKERN_INLINE F32 get(size_t r, size_t v) const noexcept {
+    return kHeld ? held_[r * kVectors + v] : load(place(r * kVectors + v));
+  }
+
+  QKERN_INLINE void set(size_t r, size_t v, F32 sums) noexcept {
+    if constexpr (kHeld) {
+      held_[r * kVectors + v] = sums;
+    } else {
+      store(place(r * kVectors + v), sums);
+    }
+  }
+
+  QKERN_INLINE void write_back() const noexcept {
+    QKERN_UNROLL
+    for (size_t i = 0; kHeld && i < kRows * kVectors; ++i) store(place(i), held_[i]);
+  }
+
+ private:
+  static constexpr bool kHeld = kRows * kVectors <= 2;
+
+  [[nodiscard]] QKERN_INLINE float* place(size_t i) const noexcept {
+    return stored_ + i / kVectors * kPatchColumns + i % kVectors * kLanes;
+  }
+
+  float* stored_;
+  F32 held_[2] = {};
+};
 
 /// Calls `use(group, index)` for each of a row's groups as int8.
 template <class Use>
@@ -103,7 +141,7 @@ struct ScaledTile {
   template <size_t kRows>
   QKERN_INLINE static void add_products(const Strip& strip, size_t in_block, size_t span,
                                         const Group* rows, const I32 (&sums)[kRows][kVectors],
-                                        float* out) noexcept {
+                                        RunningSums<kRows, kVectors>& out) noexcept {
     constexpr bool kRowByRow = kPanels > 1 || kRows == 1;
     F32 scales[kVectors] = {}, minima[kVectors] = {};
     RowFactors factors = factors_of(rows[0], span);
@@ -114,15 +152,17 @@ struct ScaledTile {
       if (r == 0 && Scheme::kHasScale) scales[v] = strip.scales(v, in_block);
       if (r == 0 && Scheme::kHasMinimum) minima[v] = strip.minima(v, in_block);
       if (!kRowByRow || (r > 0 && v == 0)) factors = factors_of(rows[r], span);
-      add_span<Scheme>(out + r * kPatchColumns + v * kLanes, Dot::total(sums[r][v], factors.terms),
-                       scales[v], minima[v], factors.scale, factors.scaled_total);
+      out.set(r, v,
+              add_span<Scheme>(out.get(r, v), Dot::total(sums[r][v], factors.terms), scales[v],
+                               minima[v], factors.scale, factors.scaled_total));
     }
   }
 
   /// `rows` is this group of each row, and `span` counts from the group's start.
   template <size_t kRows>
   QKERN_INLINE static void multiply_span(const Strip& strip, size_t group, size_t span,
-                                         const Group* rows, Fetcher& fetcher, float* out) noexcept {
+                                         const Group* rows, Fetcher& fetcher,
+                                         RunningSums<kRows, kVectors>& out) noexcept {
     const size_t in_block = group * Scheme::kSpans + span;
     I32 sums[kRows][kVectors];
     QKERN_UNROLL
@@ -152,6 +192,7 @@ struct ScaledTile {
     start_sums<kRows, kPanels>(job);
     const auto* rows = reinterpret_cast<const Group*>(job.activations);
     Fetcher fetcher(job);
+    RunningSums<kRows, kVectors> sums(job);
     const Group* const end = rows + job.depth / kGroupDepth * kRows;
     for (PanelCursor block = PanelCursor::of(job); rows != end; block.advance(Strip::kBytes)) {
       const Strip strip(block);
@@ -159,9 +200,10 @@ struct ScaledTile {
       for (size_t group = 0; group < Strip::kGroups; ++group, rows += kRows) {
         QKERN_UNROLL
         for (size_t span = 0; span < Scheme::kSpans; ++span) {
-          multiply_span<kRows>(strip, group, span, rows, fetcher, static_cast<float*>(job.sums));
+          multiply_span<kRows>(strip, group, span, rows, fetcher, sums);
         }
       }
     }
+    sums.write_back();
   }
 };

@@ -51,7 +51,7 @@ inline constexpr TileShapes kDecodingShapes{
     .many_rows = {.from_rows = 4, .rows = 6, .panels = 4, .depth = 128}};
 
 inline constexpr TileShapes kFloatShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 256},
+    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 64},
     .few_rows = {.from_rows = 2, .rows = 6, .panels = 4, .depth = 128},
     .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 128}};
 
