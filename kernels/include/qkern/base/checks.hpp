@@ -48,8 +48,9 @@ class Checks {
 
   [[nodiscard]] const char* function() const noexcept { return function_; }
 
-  /// The options with the instruction set resolved.
-  [[nodiscard]] Options options(Options given) const {
+  /// The options with the instruction set resolved. A call would copy them through the stack, which
+  /// takes a third of the smallest kernels' time.
+  [[nodiscard, gnu::always_inline]] Options options(Options given) const {
     if (given.threads < 0) {
       fail_in(function_, "options.threads is %d, expected 0 (automatic) or more", given.threads);
     }

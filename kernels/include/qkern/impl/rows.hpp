@@ -33,7 +33,8 @@ inline void check_groups(const Checks& check, QuantizedGroup* groups, size_t val
 }
 
 /// The options, resolved.
-inline Options checked_norm(const NormCall& call, const float* beta, size_t beta_size) {
+[[gnu::always_inline]] inline Options checked_norm(const NormCall& call, const float* beta,
+                                                   size_t beta_size) {
   const Checks check(call.function);
   const Options options = check.options(call.options);
   const size_t width = call.gamma.size();

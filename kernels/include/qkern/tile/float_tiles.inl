@@ -151,9 +151,12 @@ struct DecodingTile : FloatPieces {
   /// A minimum goes into each weight instead, as its share of a sum would cancel most of the rest.
   static constexpr bool kScalesSums = Scheme::kHasScale && !Scheme::kHasMinimum;
 
-  /// Enough sums to hide the multiplier's latency, and still leave registers for decoding.
+  /// Enough to hide the multiplier's latency, and still leave registers for decoding. Eight pay
+  /// only if they need not be added up after each span.
+  static constexpr size_t kSums = kVectors == 1 && !kScalesSums ? 8 : 4;
+
   template <size_t kRows>
-  using Sums = F32[std::max(4 / (kRows * kVectors), size_t{1})][kRows][kVectors];
+  using Sums = F32[std::max(kSums / (kRows * kVectors), size_t{1})][kRows][kVectors];
 
   template <size_t kChains, size_t kRows>
   QKERN_INLINE static void multiply_quad(F32 (&sums)[kChains][kRows][kVectors], const Reader& block,
@@ -172,7 +175,7 @@ struct DecodingTile : FloatPieces {
         }
         QKERN_UNROLL
         for (size_t r = 0; r < kRows; ++r) {
-          F32& sum = sums[i % kChains][r][v];
+          F32& sum = sums[(quad * kQuadDepth + i) % kChains][r][v];
           sum = multiply_add(weights, splat(a[r * kGroupDepth + quad * kQuadDepth + i]), sum);
         }
       }
