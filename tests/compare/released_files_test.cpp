@@ -36,13 +36,13 @@ TEST(ReleasedFiles, ARunAndItsSamplesOpenWhole) {
     EXPECT_TRUE(run.finished);
     for (const char* key :
          {"cpu_model", "isa", "threads", "compiler", "compiler_flags", "commit"}) {
-      EXPECT_EQ(value_of(run.context, key), saved.at("context").at(key));
+      EXPECT_EQ(value_of(run.context, key), saved.at("context").at(key).get<std::string>());
     }
     std::size_t position = 0;
     for (const json& median : saved.at("benchmarks")) {
       if (median.value("aggregate_name", "") != "median") continue;
       const Row& row = run.rows.at(position++);
-      EXPECT_EQ(row.name, median.at("run_name"));
+      EXPECT_EQ(row.name, median.at("run_name").get<std::string>());
       EXPECT_EQ(row.samples, median.at("repetitions"));
       std::map<std::string, double> figures = figures_of(row);
       for (const auto& item : median.items()) {

@@ -12,7 +12,8 @@ function(qkern_add_plugin name source library)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON
     LIBRARY_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:qkern-bench>/../lib/qkern")
-  install(TARGETS ${target} DESTINATION "${CMAKE_INSTALL_BINDIR}/../lib/qkern")
+  cmake_path(SET installed_folder NORMALIZE "${CMAKE_INSTALL_BINDIR}/../lib/qkern")
+  install(TARGETS ${target} DESTINATION "${installed_folder}")
 endfunction()
 
 qkern_add_plugin(qkern qkern.cpp qkern::compiled)
