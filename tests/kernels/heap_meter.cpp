@@ -56,6 +56,9 @@ void operator delete(void* block, std::size_t, std::align_val_t) noexcept {
 namespace qkern::test {
 
 HeapMeter::HeapMeter() : allocations_before_(allocation_count), bytes_before_(live_bytes) {
+  // A mapped block's usable size includes what aligning it left over: by chance, up to 2 MiB that
+  // nothing touches. On the heap a block has the size that was asked for.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   peak_bytes = bytes_before_;
 }
 
