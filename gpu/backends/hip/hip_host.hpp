@@ -3,6 +3,9 @@
 
 #include <hip/hip_runtime_api.h>
 
+// ROCm defines this name, which GCC 16's standard library uses as an attribute.
+#undef __noinline__
+
 #include <string>
 
 #include <qkern/gpu/device.hpp>
