@@ -46,7 +46,7 @@ Peer ggml() {
                            .remedy = "install it and configure with -Dggml_ROOT=PREFIX",
                            .lanes = {{Kernel::int8, "ggml_q8_0", kQuantizedError, {}, 32},
                                      {Kernel::int4, "ggml_q4_0", kQuantizedError}},
-                           .kernel_names = {"ggml"}});
+                           .kernel_names = {"ggml", "ggml_plain"}});
   if (!peer.absence.empty()) return peer;
   peer.lanes[0].make = int8_as_q8_0_through(peer.kernels.front());
   peer.lanes[1].make = q4_0_through(peer.kernels.front());
@@ -59,7 +59,7 @@ Peer xnnpack() {
                            .remedy = "configure with -DQKERN_XNNPACK_PREFIX=PREFIX",
                            .lanes = {{Kernel::int8, "xnnpack_qs8", kRoundedOutputError}},
                            .kernel_names = {"xnnpack"},
-                           .only_formats = {"q4_0", "row_int8", "row_int4"}});
+                           .only_formats = {"f32", "f16", "bf16", "q4_0", "row_int8", "row_int4"}});
   if (!peer.absence.empty()) return peer;
   peer.kernels.front()->needs_positive_scales = true;
   peer.lanes[0].make = qs8_through(peer.kernels.back());

@@ -1,8 +1,10 @@
-// ggml's CPU matrix product, with the weights placed as llama.cpp places them on loading. It asks
-// the back end for everything by name, since that may be a library that loads at run time.
+// ggml's CPU matrix product, with the weights placed as llama.cpp places them on loading, and also
+// left as they are, which is the only way to ggml 1.0's tiled kernels. It asks the back end for
+// everything by name, since that may be a library that loads at run time.
 #include <ggml-backend.h>
 #include <ggml-cpu.h>
 
+#include <array>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -50,6 +52,10 @@ ggml_backend_t backend_with(int threads) {
 
 using GgmlBuffer = Owned<ggml_backend_buffer, ggml_backend_buffer_free>;
 
+ggml_backend_buffer_type_t plain_buffer_type() {
+  return ggml_backend_dev_buffer_type(cpu_device());
+}
+
 // The extra types come best first: AMX and KleidiAI, then CPU_REPACK.
 ggml_backend_buffer_type_t first_fitting_buffer_type(const MulMatGraph& graph) {
   const auto extras =
@@ -61,17 +67,23 @@ ggml_backend_buffer_type_t first_fitting_buffer_type(const MulMatGraph& graph) {
     graph.weights()->buffer = nullptr;
     if (fits) return *type;
   }
-  return ggml_backend_dev_buffer_type(cpu_device());
+  return plain_buffer_type();
 }
 
+template <bool kRepack>
 class GgmlProduct {
  public:
-  static bool accepts(const qkern_problem& problem) { return type_of(problem).has_value(); }
+  // Where nothing can be repacked, the plain lane would repeat the other.
+  static bool accepts(const qkern_problem& problem) {
+    return type_of(problem) &&
+           (kRepack || first_fitting_buffer_type(MulMatGraph(problem)) != plain_buffer_type());
+  }
 
   explicit GgmlProduct(const qkern_problem& problem)
       : backend_(backend_with(problem.threads)), graph_(problem) {
     ggml_tensor* weights = graph_.weights();
-    const ggml_backend_buffer_type_t type = first_fitting_buffer_type(graph_);
+    const ggml_backend_buffer_type_t type =
+        kRepack ? first_fitting_buffer_type(graph_) : plain_buffer_type();
     buffer_.reset(
         ggml_backend_buft_alloc_buffer(type, ggml_backend_buft_get_alloc_size(type, weights)));
     if (!buffer_) throw std::bad_alloc();
@@ -116,10 +128,11 @@ std::string version_with_caveats(const std::string& features) {
 
 const qkern_kernel* qkern_kernels_v1(size_t* count) {
   using namespace qkern::bench::versus;
-  static constexpr qkern_kernel kKernel = kernel_of<GgmlProduct>("ggml");
-  *count = cpu_device() != nullptr ? 1 : 0;
+  static constexpr std::array kKernels{kernel_of<GgmlProduct<true>>("ggml"),
+                                       kernel_of<GgmlProduct<false>>("ggml_plain")};
+  *count = cpu_device() != nullptr ? kKernels.size() : 0;
   if (*count == 0) std::fputs("ggml has no CPU back end in " QKERN_GGML_BACKENDS "\n", stderr);
-  return &kKernel;
+  return kKernels.data();
 }
 
 const qkern_about* qkern_about_v1() {
@@ -127,6 +140,6 @@ const qkern_about* qkern_about_v1() {
   static const std::string kFeatures = cpu_features();
   static const std::string kVersion = version_with_caveats(kFeatures);
   static const qkern_about kAbout{kVersion.c_str(), kFeatures.c_str(),
-                                  accepts_by_index<GgmlProduct>};
+                                  accepts_by_index<GgmlProduct<true>, GgmlProduct<false>>};
   return &kAbout;
 }

@@ -1,9 +1,11 @@
-// A current XNNPACK's fully connected node with activations quantized in the call, a scale to a
-// row. Its weights are int8 or int4 with a scale a row, or int4 with a positive bf16 scale a block.
+// A current XNNPACK's fully connected node. With weights of int8 or int4 and a scale a row, or of
+// int4 and a positive bf16 scale a block, the call quantizes the activations, a scale to a row.
+// With bf16 weights it rounds them to bf16, and with f16 or f32 it takes them as they are.
 #include <array>
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "peers/plugins/adapter.hpp"
@@ -57,9 +59,21 @@ Filter from_q4_0(const qkern_problem& problem) {
   return filter;
 }
 
+std::optional<xnn_datatype> float_type(std::string_view format) {
+  if (format == "f32") return xnn_datatype_fp32;
+  if (format == "f16") return xnn_datatype_fp16;
+#if defined(QKERN_XNNPACK_MULTIPLIES_BF16)
+  if (format == "bf16") return xnn_datatype_bf16;
+#endif
+  return std::nullopt;
+}
+
 Filter filter_of(const qkern_problem& problem) {
   const std::string_view format = problem.format;
-  Filter filter = format == "q4_0"       ? from_q4_0(problem)
+  const auto* bytes = static_cast<const std::uint8_t*>(problem.weights);
+  const std::optional<xnn_datatype> floats = float_type(format);
+  Filter filter = floats                 ? Filter{*floats, {bytes, bytes + problem.weight_bytes}}
+                  : format == "q4_0"     ? from_q4_0(problem)
                   : format == "row_int4" ? from_rows(problem, xnn_datatype_qcint4)
                                          : from_rows(problem, xnn_datatype_qcint8);
   filter.values.resize(filter.values.size() + XNN_EXTRA_BYTES);
@@ -74,6 +88,10 @@ std::uint32_t define_filter(xnn_subgraph_t graph, const Filter& filter,
               graph, filter.type, kNibbleZero, filter.block_scales.data(), 2, /*channel_dim=*/0,
               kBlockDepth, dims.data(), filter.values.data(), XNN_INVALID_VALUE_ID, 0, &id),
           "xnn_define_blockwise_quantized_tensor_value");
+  } else if (filter.row_scales.empty()) {
+    check(xnn_define_tensor_value(graph, filter.type, 2, dims.data(), filter.values.data(),
+                                  XNN_INVALID_VALUE_ID, 0, &id),
+          "xnn_define_tensor_value");
   } else {
     check(xnn_define_channelwise_quantized_tensor_value_v2(
               graph, filter.type, filter.type == xnn_datatype_qcint4 ? kNibbleZero : 0,
@@ -88,7 +106,8 @@ class DynamicProduct {
  public:
   static bool accepts(const qkern_problem& problem) {
     const std::string_view format = problem.format;
-    return format == "row_int8" || (format == "row_int4" && problem.k % 2 == 0) ||
+    return float_type(format) || format == "row_int8" ||
+           (format == "row_int4" && problem.k % 2 == 0) ||
            (format == "q4_0" && problem.k % kBlockDepth == 0);
   }
 
@@ -101,15 +120,8 @@ class DynamicProduct {
     const std::array in{problem.m, problem.k};
     define_end(graph, in, kInput, XNN_VALUE_FLAG_EXTERNAL_INPUT);
     define_end(graph, {problem.m, problem.n}, kOutput, XNN_VALUE_FLAG_EXTERNAL_OUTPUT);
-    std::uint32_t quantized = 0;
-    check(xnn_define_dynamically_quantized_tensor_value(graph, xnn_datatype_qdint8, 2,
-                                                        /*num_nonbatch_dims=*/1, in.data(),
-                                                        XNN_INVALID_VALUE_ID, 0, &quantized),
-          "xnn_define_dynamically_quantized_tensor_value");
-    check(xnn_define_unary(graph, xnn_unary_convert, nullptr, kInput, quantized, 0),
-          "xnn_define_unary");
     constexpr float kUnbounded = std::numeric_limits<float>::infinity();
-    check(xnn_define_fully_connected(graph, -kUnbounded, kUnbounded, quantized,
+    check(xnn_define_fully_connected(graph, -kUnbounded, kUnbounded, define_input(graph, in),
                                      define_filter(graph, filter_, {problem.n, problem.k}),
                                      /*bias_id=*/XNN_INVALID_VALUE_ID, kOutput, 0),
           "xnn_define_fully_connected");
@@ -137,6 +149,24 @@ class DynamicProduct {
     check(
         xnn_define_tensor_value(graph, xnn_datatype_fp32, 2, dims.data(), nullptr, id, flags, &id),
         "xnn_define_tensor_value");
+  }
+
+  // The activations in the type that goes with the filter's.
+  std::uint32_t define_input(xnn_subgraph_t graph, const std::array<std::size_t, 2>& dims) const {
+    if (filter_.type == xnn_datatype_fp32 || filter_.type == xnn_datatype_fp16) return kInput;
+    std::uint32_t id = 0;
+    if (filter_.row_scales.empty() && filter_.block_scales.empty()) {
+      check(xnn_define_tensor_value(graph, filter_.type, 2, dims.data(), nullptr,
+                                    XNN_INVALID_VALUE_ID, 0, &id),
+            "xnn_define_tensor_value");
+    } else {
+      check(xnn_define_dynamically_quantized_tensor_value(graph, xnn_datatype_qdint8, 2,
+                                                          /*num_nonbatch_dims=*/1, dims.data(),
+                                                          XNN_INVALID_VALUE_ID, 0, &id),
+            "xnn_define_dynamically_quantized_tensor_value");
+    }
+    check(xnn_define_unary(graph, xnn_unary_convert, nullptr, kInput, id, 0), "xnn_define_unary");
+    return id;
   }
 
   Filter filter_;  // A subgraph's static data must outlive its runtime.
