@@ -123,8 +123,9 @@ void add_note(ComparedRow& row, std::string_view side, const std::optional<Row>&
 }
 
 // What makes times differ, short of another CPU.
-constexpr std::array<std::pair<const char*, const char*>, 9> kWatched{{
+constexpr std::array<std::pair<const char*, const char*>, 10> kWatched{{
     {"isa", "instruction set"},
+    {"read_order", "read order"},
     {"compiler", "compiler"},
     {"compiler_flags", "compiler flags"},
     {"threads", "thread count"},

@@ -87,9 +87,14 @@ process::Command Program::command(const std::string& filter, std::vector<std::st
   std::string variable = bench::kResidentVariable;
   if (resident) variable += fmt::format("={}", bench::kResidentVersion);
   // Google Benchmark also reads its flags from the environment.
+  std::vector<std::string> environment{
+      variable,           "BENCHMARK_OUT",        "BENCHMARK_REPETITIONS",
+      "BENCHMARK_FORMAT", "BENCHMARK_LIST_TESTS", "BENCHMARK_MIN_WARMUP_TIME",
+      "BENCHMARK_DRY_RUN"};
+  if (!options_.read_order->empty())
+    environment.push_back("QKERN_READ_ORDER=" + *options_.read_order);
   return {.arguments = std::move(flags),
-          .environment = {variable, "BENCHMARK_OUT", "BENCHMARK_REPETITIONS", "BENCHMARK_FORMAT",
-                          "BENCHMARK_LIST_TESTS", "BENCHMARK_MIN_WARMUP_TIME", "BENCHMARK_DRY_RUN"},
+          .environment = std::move(environment),
           .output_limit = kListingLimit};
 }
 
@@ -161,6 +166,10 @@ Program::Reply Program::launch_once(const std::string& pattern) const {
 std::vector<Reading> Program::readings_of(Reply reply) {
   Run run = parse_run(std::move(reply.report), "the program's report", options_.time);
   context_ = std::move(run.context);
+  if (const auto order = context_.find("read_order");
+      order != context_.end() && options_.read_order->empty()) {
+    *options_.read_order = order->second;
+  }
   std::vector<Reading> readings;
   for (Row& row : run.rows) {
     Reading& reading = readings.emplace_back();

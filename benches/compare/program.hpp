@@ -39,6 +39,9 @@ struct ProgramOptions {
   process::Seconds timeout{30};
   TimeKind time = TimeKind::real;
   std::vector<std::string> arguments{};  // the user's, for every launch
+  // qkern chooses it by timing, so the first that any launch reports is pinned for all later ones,
+  // of every program that was given these options or a copy of them.
+  std::shared_ptr<std::string> read_order = std::make_shared<std::string>();
 };
 
 class Program final : public Subject {

@@ -178,6 +178,20 @@ TEST_F(CommandLine, BothProgramsGetTheUsersArguments) {
   EXPECT_THAT(compare({"old.json", "--bench-arg=3"}).err, HasSubstr("needs --commits"));
 }
 
+// Left alone, each side would choose another order, and one of them is ten times as slow.
+TEST_F(CommandLine, BothProgramsAreHeldToOneReadOrder) {
+  for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
+    for (const auto& [name, own_choice] : {std::pair{"old", "1"}, {"new", "10"}}) {
+      write(name, fmt::format("#!/bin/sh\nexport SCRIPTED_READ_ORDER=${{QKERN_READ_ORDER-{}}}\n"
+                              "SCRIPTED_ROWS=a=$SCRIPTED_READ_ORDER exec '{}' \"$@\"\n",
+                              own_choice, suite));
+      permissions(path(name), fs::perms::owner_all);
+    }
+    EXPECT_EQ(verdicts(compare({"--binaries", "old", "new", "--format=json"})),
+              (Verdicts{{"a", "same"}}));
+  }
+}
+
 TEST_F(CommandLine, RowsOfAnOrdinarySuiteShareALaunchButNotACrash) {
   write("suite",
         fmt::format("#!/bin/sh\necho >> '{}'\nSCRIPTED_ROWS='a=1 b=2 c=crash' exec '{}' \"$@\"\n",

@@ -1,7 +1,7 @@
 // Benchmarks that report scripted times, so that tests of whole comparisons do not depend on the
 // machine. SCRIPTED_ROWS lists them as name=action, where an action is a time in milliseconds,
 // "error", "crash", "hang", "sleep" or "min_time". A hanging row first writes its process id to
-// SCRIPTED_PID_FILE.
+// SCRIPTED_PID_FILE. SCRIPTED_READ_ORDER goes into the context, as if it had been measured.
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
@@ -31,6 +31,8 @@ void doze(benchmark::State& state) {
 
 bool register_rows() {
   std::cout << "a log line that is no benchmark\n";
+  if (const char* order = std::getenv("SCRIPTED_READ_ORDER"))
+    benchmark::AddCustomContext("read_order", order);
   const char* script = std::getenv("SCRIPTED_ROWS");
   std::istringstream rows(script != nullptr ? script : "");
   for (std::string name, action; std::getline(rows >> std::ws, name, '=') && rows >> action;) {
