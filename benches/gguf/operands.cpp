@@ -27,7 +27,7 @@ void Operands::check(const Weights& weights, std::size_t m, Options options, Fin
       .shape = {m, weights.rows(), weights.cols()},
       .a = a_,
       .weight_row = [&](std::size_t row, std::span<float> to) { weights.dequantize_row(row, to); }};
-  const Activations used = accuracy_of(weights.format(), options.activations).activations;
+  const Activations used = activations_used(weights.format(), weights.cols(), options);
   findings.error = std::max(findings.error, spot_check_float_product(product, out_, used));
 }
 

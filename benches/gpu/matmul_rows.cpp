@@ -39,8 +39,9 @@ class DeviceOperands {
         .shape = {m, host.rows(), host.cols()},
         .a = host_a_,
         .weight_row = [&](std::size_t row, std::span<float> to) { host.dequantize_row(row, to); }};
-    return spot_check_float_product(product, result,
-                                    accuracy_of(host.format(), activations_).activations);
+    return spot_check_float_product(
+        product, result,
+        activations_used(host.format(), host.cols(), {.activations = activations_}));
   }
 
  private:

@@ -80,7 +80,7 @@ bool cpu_has(const std::string& instructions) {
 
 std::string unlimited_note(Isa isa, Isa best, bool avx512) {
   // qkern has no tier for AVX-512 without VNNI, but the peers do.
-  const bool widest = isa == best && (!avx512 || isa == Isa::avx512_vnni);
+  const bool widest = isa == best && (!avx512 || isa == Isa::avx512_vnni || isa == Isa::amx);
   return widest ? "" : fmt::format(", cannot be limited to {}", isa_name(isa));
 }
 

@@ -10,14 +10,15 @@
 #include "harness/host.hpp"
 #include "peers/contests.hpp"
 #include "peers/matrices.hpp"
+#include "peers/plugins/adapter.hpp"
+#include "peers/plugins/qkern_product.hpp"
 #include "support/text.hpp"
+#include "workloads/format_rows.hpp"
 #include "workloads/model_file.hpp"
 #include "workloads/sweeps.hpp"
 
 namespace qkern::bench::versus {
 namespace {
-
-constexpr const char* kOurLane = "qkern";
 
 using KernelPointer = std::shared_ptr<PluginKernel>;
 
@@ -70,10 +71,28 @@ MakeEntrant entrant_maker(const KernelPointer& kernel, const Contest& contest, c
   };
 }
 
-const KernelPointer& our_kernel() {
-  static const KernelPointer kKernel =
-      Plugin::from_exports(kOurLane, qkern_kernels_v1, qkern_about_v1).kernels.front();
-  return kKernel;
+template <Activations kActivations>
+KernelPointer our_kernel(const char* lane) {
+  using Product = QkernProduct<kActivations>;
+  static const qkern_kernel kKernel = kernel_of<Product>(lane);
+  const auto only = [](std::size_t* count) {
+    *count = 1;
+    return &kKernel;
+  };
+  static const KernelPointer kLoaded = Plugin::from_exports(lane, only, nullptr).kernels.front();
+  return kLoaded;
+}
+
+// A single matrix has a second lane if its format has a coarser kind of activations, as peers do.
+std::vector<KernelPointer> our_kernels(const Contest& contest) {
+  std::vector kernels{our_kernel<Activations::int8>(kOurLane)};
+  if (contest.name.subject == kWholeModel) return kernels;
+  const ProductSize& size = contest.sizes.front();
+  const auto coarse = coarse_activations_for(size.format, size.shape.k, Isa::automatic);
+  if (coarse == Activations::int8_row)
+    kernels.push_back(our_kernel<Activations::int8_row>(kRowLane));
+  if (coarse == Activations::bf16) kernels.push_back(our_kernel<Activations::bf16>(kBf16Lane));
+  return kernels;
 }
 
 Entry entry_of(const KernelPointer& kernel, const Contest& contest, const RowName& row) {
@@ -95,11 +114,15 @@ Entry entry_of(const KernelPointer& kernel, const Contest& contest, const RowNam
   Entry entry{.name = row,
               .work = {operations, streams || whole_model ? weights : weights + activations},
               .held_bytes = whole_model ? weights : 2 * copies * weights + activations,
-              .multiplier = all_float && row.is_qkern() ? Multiplier::f32 : Multiplier::int4,
+              .multiplier = row.lane == kBf16Lane         ? Multiplier::bf16
+                            : all_float && row.is_qkern() ? Multiplier::f32
+                                                          : Multiplier::int4,
               .make = entrant_maker(kernel, contest, row),
               .streams = streams};
-  if (!row.is_qkern()) {
-    entry.baselines = {{kRatioCounter, kOurLane, entrant_maker(our_kernel(), contest, row)}};
+  for (const KernelPointer& ours : our_kernels(contest)) {
+    if (row.is_qkern()) break;
+    entry.baselines.push_back(
+        {ratio_counter(ours->name), ours->name, entrant_maker(ours, contest, row)});
   }
   if (!whole_model) {
     entry.counters[kBitsCounter] =
@@ -111,8 +134,9 @@ Entry entry_of(const KernelPointer& kernel, const Contest& contest, const RowNam
 // Two builds of one library have the same names, and racing those is half the point.
 void give_unique_name(PluginKernel& kernel, const Plugin& plugin, std::span<const Rival> others) {
   const std::string given = kernel.name;
-  for (int n = 2;
-       kernel.name == kOurLane || std::ranges::count(others, kernel.name, &Rival::name) > 0; ++n) {
+  for (int n = 2; RowName{.lane = kernel.name}.is_qkern() ||
+                  std::ranges::count(others, kernel.name, &Rival::name) > 0;
+       ++n) {
     kernel.name = fmt::format("{}_{}", given, n);
   }
   if (kernel.name == given) return;
@@ -171,9 +195,12 @@ class FormatRows {
     // qkern runs alone only if that is what was asked for.
     const bool named = request_.libraries.empty() && !request_.is_for_every_subject();
     const bool wanted = !entries.empty() || !rival_selected || named;
-    if (wanted && is_selected(registry_, ours) && fits_format(contest, ours) &&
-        fits_mode(contest, ours, absences_)) {
-      add_entry(registry_, entry_of(our_kernel(), contest, ours));
+    for (const KernelPointer& kernel : our_kernels(contest)) {
+      const RowName row = ours.in_lane(kernel->name);
+      if (wanted && is_selected(registry_, row) && fits_format(contest, row) &&
+          fits_mode(contest, row, absences_)) {
+        add_entry(registry_, entry_of(kernel, contest, row));
+      }
     }
     for (const Entry& entry : entries) add_entry(registry_, entry);
   }

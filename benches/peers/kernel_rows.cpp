@@ -86,8 +86,8 @@ Entry entry_of(const Lane& lane, const RowName& row, std::span<const Lane> ours)
   for (const Lane& baseline : ours) {
     if (baseline.kernel != lane.kernel) continue;
     if (baseline.name == lane.name) break;
-    entry.baselines.push_back({entry.baselines.empty() ? kRatioCounter : kRowRatioCounter,
-                               baseline.name, entrant_maker(baseline, row)});
+    entry.baselines.push_back(
+        {ratio_counter(baseline.name), baseline.name, entrant_maker(baseline, row)});
   }
   return entry;
 }

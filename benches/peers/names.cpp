@@ -25,6 +25,10 @@ std::string_view kernel_name(Kernel kernel) {
   return kNames.at(static_cast<std::size_t>(kernel));
 }
 
+const char* ratio_counter(std::string_view our_lane) {
+  return our_lane == kRowLane ? "row_ratio" : our_lane == kBf16Lane ? "bf16_ratio" : "ratio";
+}
+
 std::string Mode::threads_name() const {
   return threads == kAllThreads ? "mt" : fmt::format("{}t", threads);
 }
@@ -35,7 +39,8 @@ std::optional<Kernel> RowName::kernel() const {
 }
 
 bool RowName::is_qkern() const {
-  return kernel() ? lane.starts_with("qkern") : lane == "qkern";
+  return kernel() ? lane.starts_with("qkern")
+                  : lane == kOurLane || lane == kRowLane || lane == kBf16Lane;
 }
 
 RowName RowName::in_lane(const std::string& other) const {

@@ -34,9 +34,15 @@ inline constexpr Mode kHot{};
 inline constexpr Mode kCold{.cold = true};
 inline constexpr Mode kThreaded{.threads = Mode::kAllThreads};
 
+// qkern's lanes for a format: with int8 activations, with int8_row, and with bf16.
+inline constexpr const char* kOurLane = "qkern";
+inline constexpr const char* kRowLane = "qkern_row";
+inline constexpr const char* kBf16Lane = "qkern_bf16";
+
+/// The counter that has a rival's time over that of one of qkern's lanes.
+const char* ratio_counter(std::string_view our_lane);
+
 // Counters. A paired one comes with two more that end in _low and _high.
-inline constexpr const char* kRatioCounter = "ratio";
-inline constexpr const char* kRowRatioCounter = "row_ratio";  // against qkern_row
 inline constexpr const char* kShareCounter = "bandwidth_share";
 inline constexpr const char* kBitsCounter = "bits_per_weight";
 

@@ -99,13 +99,12 @@ constexpr auto kInt4 = make_runner<Int4Gemm<Weights, kAccuracy>>;
 }  // namespace
 
 std::vector<Lane> qkern_lanes() {
-  return {
-      {Kernel::int8, "qkern", 0, make_runner<Int8Gemm>},
-      {Kernel::int4, "qkern_block", kQuantizedError, kInt4<BlockInt4Weights, kBlockInt8Accuracy>},
-      {Kernel::int4, "qkern_row", kQuantizedError, kInt4<Int4Weights, kRowInt8Accuracy>},
-      {Kernel::int4_f32, "qkern_block", kFloatError, kInt4<BlockInt4Weights, kF32Accuracy>},
-      {Kernel::int4_f32, "qkern_row", kFloatError, kInt4<Int4Weights, kF32Accuracy>},
-      {Kernel::layer_norm, "qkern", kFloatError, make_runner<LayerNorm>}};
+  return {{Kernel::int8, "qkern", 0, make_runner<Int8Gemm>},
+          {Kernel::int4, "qkern_block", kQuantizedError, kInt4<BlockInt4Weights, kInt8Accuracy>},
+          {Kernel::int4, "qkern_row", kQuantizedError, kInt4<Int4Weights, kInt8Accuracy>},
+          {Kernel::int4_f32, "qkern_block", kFloatError, kInt4<BlockInt4Weights, kF32Accuracy>},
+          {Kernel::int4_f32, "qkern_row", kFloatError, kInt4<Int4Weights, kF32Accuracy>},
+          {Kernel::layer_norm, "qkern", kFloatError, make_runner<LayerNorm>}};
 }
 
 }  // namespace qkern::bench::versus

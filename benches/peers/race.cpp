@@ -126,10 +126,7 @@ Workload workload_of(const Entry& entry) {
 }
 
 Floor floor_of(const Entry& entry) {
-  // The ceilings do not measure matrix units, so they put no floor under a lane that can use one.
-  static const bool kPeersUnbounded = cpu_has("AMX_INT8");
   const bool is_qkern = entry.name.is_qkern();
-  if (!is_qkern && kPeersUnbounded) return {};
   const Machine machine{.isa = is_qkern ? Isa::automatic : best_isa(),
                         .threads = threads_of(entry.name.mode)};
   return roofline(entry.work, entry.multiplier, machine,

@@ -6,7 +6,7 @@ namespace qkern::bench::versus {
 namespace {
 
 Duel duel_of(const Measurement& ours, const Measurement& rival) {
-  const std::string name = ours.row.lane == "qkern_row" ? kRowRatioCounter : kRatioCounter;
+  const std::string name = ratio_counter(ours.row.lane);
   const double value = rival.counter(name).value_or(0);
   const double low = rival.counter(name + "_low").value_or(0);
   const double high = rival.counter(name + "_high").value_or(0);
@@ -64,7 +64,7 @@ std::vector<Standing> standings(std::span<const Measurement> run) {
     const auto [first, last] = rivals.equal_range(ours.row.in_lane("").text());
     for (auto rival = first; rival != last; ++rival) duels.push_back(duel_of(ours, *rival->second));
 
-    const bool has_siblings = ours.row.lane != "qkern";
+    const bool has_siblings = ours.row.lane != kOurLane;
     add_duels(all, ours.row.subject + (has_siblings ? ", " + ours.row.lane : ""), duels);
     if (ours.row.kernel() != Kernel::int8) continue;
     std::erase_if(duels, [](const Duel& duel) { return duel.rival.error != 0; });

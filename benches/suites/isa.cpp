@@ -26,6 +26,7 @@ struct Case {
   std::string_view kernel;
   std::string size;
   std::function<Row(const std::string& name, Variant variant)> row;
+  std::function<bool(Isa isa)> exists = [](Isa) { return true; };
 
   [[nodiscard]] std::string name_on(Isa isa) const {
     return fmt::format("isa/{}/{}/{}", kernel, isa_name(isa), size);
@@ -36,10 +37,11 @@ std::vector<Case> all_cases() {
   std::vector<Case> cases;
   for (const ProductKernel& kernel : product_kernels()) {
     for (const Shape shape : kShapes) {
-      cases.push_back(
-          {kernel.name, shape.name(), [&kernel, shape](const std::string& name, Variant variant) {
-             return kernel.row(name, shape, variant);
-           }});
+      cases.push_back({kernel.name, shape.name(),
+                       [&kernel, shape](const std::string& name, Variant variant) {
+                         return kernel.row(name, shape, variant);
+                       },
+                       std::bind_front(kernel.exists, shape.k)});
     }
   }
   for (const Norm norm : {Norm::layer, Norm::rms}) {
@@ -55,7 +57,8 @@ void add_tier_rows(Registry& registry) {
   const std::vector<Case> cases = all_cases();
   for (const Case& one : cases) {
     for (const Isa isa : all_isas) {
-      if (isa_supported(isa)) registry.add(one.row(one.name_on(isa), {.machine = {.isa = isa}}));
+      if (isa_supported(isa) && one.exists(isa))
+        registry.add(one.row(one.name_on(isa), {.machine = {.isa = isa}}));
     }
   }
   for (const Isa isa : all_isas) {
@@ -67,7 +70,7 @@ void add_tier_rows(Registry& registry) {
 }
 
 void print_side_by_side(std::span<const Result> results, std::ostream& out) {
-  out << fmt::format("\n{:<28}", "Gop/s");
+  out << fmt::format("\n{:<30}", "Gop/s");
   for (const Isa isa : all_isas) {
     if (isa_supported(isa)) out << fmt::format("{:>14}", isa_name(isa));
   }
@@ -83,7 +86,7 @@ void print_side_by_side(std::span<const Result> results, std::ostream& out) {
         cells += fmt::format("{:>14}", "-");
       }
     }
-    if (any_ran) out << fmt::format("{:<14}{:<14}{}\n", one.kernel, one.size, cells);
+    if (any_ran) out << fmt::format("{:<16}{:<14}{}\n", one.kernel, one.size, cells);
   }
 }
 

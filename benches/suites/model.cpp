@@ -16,23 +16,26 @@ namespace {
 
 void add_product_rows(Registry& registry, const ProductKernel& kernel, Shape shape) {
   const bool fits_format = shape.k % kernel.k_multiple == 0;
+  const bool runs = fits_format && kernel.exists(shape.k, Isa::automatic);
   std::vector<std::string> missing;
   for (const Threads threads : threads_or({Threads::one, Threads::all})) {
     for (const Cache cache : {Cache::hot, Cache::cold}) {
       const Variant variant{{.threads = threads}, cache};
       const std::string name =
           fmt::format("model/{}/{}/{}", kernel.name, variant.name(), shape.name());
-      if (fits_format) {
+      if (runs) {
         registry.add(kernel.row(name, shape, variant));
       } else {
         missing.push_back(name);
       }
     }
   }
-  if (fits_format || user_shapes().empty()) return;  // Only a shape that was asked for is missed.
-  registry.unavailable(fmt::format("model/{}/{}", kernel.name, shape.name()),
-                       fmt::format("the format needs K to be a multiple of {}", kernel.k_multiple),
-                       missing);
+  if (runs || user_shapes().empty()) return;  // Only a shape that was asked for is missed.
+  registry.unavailable(
+      fmt::format("model/{}/{}", kernel.name, shape.name()),
+      fits_format ? "this tier lacks these activations, or lacks them at this K"
+                  : fmt::format("the format needs K to be a multiple of {}", kernel.k_multiple),
+      missing);
 }
 
 void add_norm_rows(Registry& registry, std::string_view kernel, Norm norm) {

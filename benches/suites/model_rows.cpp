@@ -85,6 +85,8 @@ Workload float_product(const Weights& original, std::size_t m, std::size_t copie
   Buffer<float> a = random_normal(m * original.cols(), 2);
   Buffer<float> out(m * original.rows());
   multiply(weights.next(), a, out, options);
+  require(last_product_path().activations == options.activations,
+          "the activations in the row's name");
   const double error = check_product(original, a, out, options.activations);
   auto step = [options, weights = std::move(weights), a = std::move(a),
                out = std::move(out)]() mutable { multiply(weights.next(), a, out, options); };
@@ -143,6 +145,13 @@ std::vector<ProductKernel> list_product_kernels() {
       if (std::ranges::count(kernels, name, &ProductKernel::name) != 0) continue;
       kernels.push_back(
           {name, block_depth(format), std::bind_front(format_product_row, format, activations)});
+    }
+    if (const auto coarse = coarse_activations_for(format, 0, Isa::reference)) {
+      kernels.push_back({kernel_name(format, *coarse), block_depth(format),
+                         std::bind_front(format_product_row, format, *coarse),
+                         [format](std::size_t k, Isa isa) {
+                           return coarse_activations_for(format, k, isa).has_value();
+                         }});
     }
   }
   return kernels;

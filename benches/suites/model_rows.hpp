@@ -18,6 +18,8 @@ struct ProductKernel {
   std::string name;
   std::size_t k_multiple;  ///< The format needs k to be a multiple of this.
   std::function<Row(const std::string& name, Shape shape, Variant variant)> row;
+  /// False where another kind of activations would run in place of the one in its name.
+  std::function<bool(std::size_t k, Isa isa)> exists = [](std::size_t, Isa) { return true; };
 };
 
 /// A matrix of random weights, as a file holds it.

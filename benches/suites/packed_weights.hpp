@@ -66,8 +66,7 @@ double check_product(const Weights& weights, std::span<const float> a, std::span
       .shape = {a.size() / weights.cols(), weights.rows(), weights.cols()},
       .a = a,
       .weight_row = [&](std::size_t row, std::span<float> to) { weights.dequantize_row(row, to); }};
-  return check_float_product(product, out,
-                             activations == Activations::f32 ? kF32Accuracy : kBlockInt8Accuracy);
+  return check_float_product(product, out, accuracy_of(activations));
 }
 
 template <class Weights>

@@ -2,18 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "workloads/data.hpp"
 #include "workloads/verify.hpp"
 
 namespace qkern::bench {
 
 std::vector<Activations> activations_for(Format format) {
-  if (is_float(format)) return {Activations::f32};
-  return {Activations::f32, Activations::int8};
+  std::vector<Activations> kinds{Activations::f32};
+  const Activations used = activations_used(format, 0, {.activations = Activations::int8});
+  if (used != Activations::f32) kinds.push_back(used);
+  return kinds;
+}
+
+std::optional<Activations> coarse_activations_for(Format format, std::size_t k, Isa isa) {
+  for (const Activations asked : {Activations::int8_row, Activations::bf16}) {
+    if (activations_used(format, k, {.activations = asked, .isa = isa}) == asked) return asked;
+  }
+  return std::nullopt;
 }
 
 std::string_view activations_name(Activations activations) {
-  return activations == Activations::int8 ? "a8" : "f32";
+  constexpr std::array<std::string_view, all_activations.size()> kNames{"f32", "a8", "a8row",
+                                                                        "bf16"};
+  return kNames.at(static_cast<std::size_t>(activations));
 }
 
 std::string kernel_name(Format format, Activations activations) {
@@ -27,7 +40,11 @@ Work matmul_work(Format format, Shape shape) {
 
 // Every quantized format can use the byte multiplier, those of 8 bits by moving the signs.
 Multiplier matmul_multiplier(Format format, Activations activations) {
-  return activations == Activations::f32 || is_float(format) ? Multiplier::f32 : Multiplier::int4;
+  constexpr std::array<Multiplier, all_activations.size()> kMultipliers{
+      Multiplier::f32, Multiplier::int4, Multiplier::int4, Multiplier::bf16};
+  const Activations used =
+      activations_used(format, 0, {.activations = activations, .isa = Isa::reference});
+  return kMultipliers.at(static_cast<std::size_t>(used));
 }
 
 void check_against_bytes(const Weights& weights, std::span<const std::byte> bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,10 +15,13 @@
 
 namespace qkern::bench {
 
-/// Both kinds, or f32 alone for the float formats, which ignore the choice.
+/// Those of f32 and int8 that the format really uses.
 std::vector<Activations> activations_for(Format format);
 
-/// "a8" or "f32"
+/// int8_row or bf16, if the format really uses one at this depth and on this tier.
+std::optional<Activations> coarse_activations_for(Format format, std::size_t k, Isa isa);
+
+/// "f32", "a8", "a8row" or "bf16"
 std::string_view activations_name(Activations activations);
 
 /// "q4_k_a8"

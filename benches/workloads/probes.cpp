@@ -51,10 +51,32 @@ constexpr MultiplyProbe kDotZmm = QKERN_AVX_PROBE("", "vpdpbusd", "zmm", 64);
 constexpr Probes kAvxVnni{kDotYmm, kDotYmm, kAvx2.f32, kAvx2.read};
 constexpr Probes kAvx512Vnni{
     kDotZmm, kDotZmm, QKERN_AVX_PROBE("", "vfmadd231ps", "zmm", 16),
-    QKERN_READ_PROBE("vmovaps", "zmm", "64", "vzeroupper")};
+    QKERN_READ_PROBE("vmovaps", "zmm", "64", "vzeroupper"),
+    QKERN_AVX_PROBE("", "vdpbf16ps", "zmm", 32)};
+
+// Eight registers of 16 rows by 64 bytes. A peer may count on its own shapes, so they are put back.
+constexpr std::uint8_t kMatrixShapes[64] = {
+    1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    16, 16, 16, 16, 16, 16, 16, 16};
+
+#define QKERN_MATRIX_PROBE(mnemonic, depth)                                                     \
+  MultiplyProbe{mnemonic " tmm", std::uint64_t{6} * 16 * 16 * (depth) * 2,                      \
+                [](std::uint64_t rounds) {                                                      \
+    std::uint8_t saved[64];                                                                     \
+    asm volatile("sttilecfg %1\nldtilecfg %2\n.p2align 6\n1:\n"                                 \
+                 ".irp r,0,1,2,3,4,5\n" mnemonic " %%tmm7, %%tmm6, %%tmm\\r\n.endr\n"           \
+                 "dec %0\njnz 1b\nldtilecfg %1"                                                 \
+                 : "+&r"(rounds), "=m"(saved) : "m"(kMatrixShapes) : "cc");                     \
+  }}
+
+constexpr MultiplyProbe kMatrixBytes = QKERN_MATRIX_PROBE("tdpbsud", 64);
+constexpr Probes kAmx{kMatrixBytes, kMatrixBytes, kAvx512Vnni.f32, kAvx512Vnni.read,
+                      QKERN_MATRIX_PROBE("tdpbf16ps", 32)};
 
 #if defined(__AVX512VNNI__)
-constexpr const Probes& kBaseline = kAvx512Vnni;
+constexpr Probes kBaseline{kDotZmm, kDotZmm, kAvx512Vnni.f32, kAvx512Vnni.read};
 #elif defined(__AVX2__)
 constexpr const Probes& kBaseline = kAvx2;
 #else
@@ -113,6 +135,8 @@ const Probes& probes_for(Isa isa) {
       return kAvxVnni;
     case Isa::avx512_vnni:
       return kAvx512Vnni;
+    case Isa::amx:
+      return kAmx;
 #else
     case Isa::neon_dotprod:
       return kNeonDotprod;

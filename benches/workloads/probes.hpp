@@ -28,6 +28,7 @@ struct Probes {
   MultiplyProbe int4;
   MultiplyProbe f32;
   ReadProbe read;
+  MultiplyProbe bf16 = f32;  ///< It runs only where Activations::bf16 does.
 };
 
 /// The reference and portable tiers get the widest instructions that the build's flags allow.

@@ -13,7 +13,7 @@ namespace qkern::bench {
 
 /// The multiply instruction that bounds a kernel. On AVX2: vpmaddwd for exact int8, vpmaddubsw
 /// for int4 (and for int8 that may saturate), and the fused multiply-add for f32.
-enum class Multiplier { int8, int4, f32 };
+enum class Multiplier { int8, int4, f32, bf16 };
 
 /// Any other count is written Threads{4}. The values are those of Options::threads.
 enum class Threads : int { all = 0, one = 1 };

@@ -50,6 +50,7 @@ void on_each_thread(std::size_t threads, const std::function<void(std::size_t)>&
 const MultiplyProbe& probe_of(Multiplier multiplier, Isa isa) {
   const Probes& probes = probes_for(isa);
   if (multiplier == Multiplier::f32) return probes.f32;
+  if (multiplier == Multiplier::bf16) return probes.bf16;
   return multiplier == Multiplier::int8 ? probes.int8 : probes.int4;
 }
 

@@ -80,6 +80,7 @@ std::int32_t exact_output(const Int8Product& product, std::size_t row, std::size
 // An output may be off by this much for each unit of its weight row's L2 norm. Rounding in f32
 // stays far below 1e-5 of the product of the norms. Quantizing adds independent uniform errors of
 // at most half a step, whose weighted sum passes 7 deviations less than once in 1e10 outputs.
+// No step of bf16 is larger than that of int8.
 double error_allowance(std::span<const float> a, Activations activations) {
   const double rounding = 1e-5 * std::sqrt(dot(a, a));
   if (activations == Activations::f32) return rounding;

@@ -1,6 +1,7 @@
 // The checks that a result passes before it is timed. Each throws WrongResult, saying where.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -57,13 +58,15 @@ struct Accuracy {
   double relative_error = 1e-5;
 };
 inline constexpr Accuracy kF32Accuracy{};
-/// One scale covers 32 activations in every format, so those with a scale a row have no more room.
-inline constexpr Accuracy kBlockInt8Accuracy{Activations::int8, 0.006};
-inline constexpr Accuracy kRowInt8Accuracy = kBlockInt8Accuracy;
+inline constexpr Accuracy kInt8Accuracy{Activations::int8, 0.006};
+inline constexpr Accuracy kInt8RowAccuracy{Activations::int8_row, 0.011};
+inline constexpr Accuracy kBf16Accuracy{Activations::bf16, 0.002};
 
-/// What matmul promises for `format`. The float formats never quantize the activations.
-inline Accuracy accuracy_of(Format format, Activations activations) {
-  return activations == Activations::f32 || is_float(format) ? kF32Accuracy : kBlockInt8Accuracy;
+/// For the activations that a product really used.
+constexpr Accuracy accuracy_of(Activations used) {
+  constexpr std::array<Accuracy, all_activations.size()> kAll{kF32Accuracy, kInt8Accuracy,
+                                                              kInt8RowAccuracy, kBf16Accuracy};
+  return kAll.at(static_cast<std::size_t>(used));
 }
 
 /// Relative L2 error against double precision, sampled as for check_int8_product. Never throws

@@ -73,9 +73,11 @@ void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> 
             Activations activations, Launch launch) {
   const Arguments check("gpu::matmul");
   check.activations("activations", activations);
-  const kernels::FloatProduct problem = checked_product(check, weights, a, m, out, output);
+  kernels::FloatProduct problem = checked_product(check, weights, a, m, out, output);
   if (m == 0 || weights.rows() == 0) return;
-  if (activations == Activations::int8 && !is_float(weights.format())) {
+  const cpu::FormatInfo& info = cpu::checked_info("gpu::matmul", weights.format());
+  problem.scale *= info.sum_scale;
+  if (cpu::choose_activations(info, weights.cols(), activations) == Activations::int8) {
     multiply_as_int8(check, problem, weights, launch);
   } else {
     kernels::run(problem, weights.format(), weights.panels(), launch);

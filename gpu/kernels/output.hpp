@@ -28,7 +28,7 @@ __device__ __forceinline__ void store_output(const FloatProduct& p, std::size_t 
                                              std::size_t col, float sum) {
   if (row >= p.x.rows || col >= p.y.cols) return;
   const float factor = p.row_scales ? p.scale * p.row_scales[col] : p.scale;
-  const float value = unfused_product(sum, factor) + (p.bias ? p.bias[col] : -0.0F);
+  const float value = unfused_product(sum + 0.0F, factor) + (p.bias ? p.bias[col] : -0.0F);
   float& out = p.y.data[row * p.y.stride + col];
   out = p.accumulate ? value + out : value;
 }

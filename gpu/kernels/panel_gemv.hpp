@@ -37,7 +37,8 @@ __device__ __forceinline__ void add_products(const Slice<F, kThreadRows>& slice,
                                              const QuantizedRows& x, std::size_t x_row,
                                              std::size_t col, ThreadSums& sums) {
   using Weights = Slice<F, kThreadRows>;
-  constexpr unsigned kSpanChunks = Weights::kSpan / kChunkBytes;
+  constexpr unsigned kTermChunks = Weights::kTerm / kChunkBytes;
+  constexpr unsigned kTermSpans = Weights::kTerm / Weights::kSpan;
   const std::size_t group = x_row * x.groups + col / kGroupDepth;
   const GroupScale header = x.scales[group];
   const auto* chunks = reinterpret_cast<const Chunk*>(x.values) + 2 * group;
@@ -45,16 +46,19 @@ __device__ __forceinline__ void add_products(const Slice<F, kThreadRows>& slice,
 #pragma unroll
   for (unsigned row = 0; row < kThreadRows; ++row) {
 #pragma unroll
-    for (unsigned span = 0; span < Weights::kSpans; ++span) {
+    for (unsigned term = 0; term < Weights::kTerms; ++term) {
       int dot = 0;
 #pragma unroll
-      for (unsigned half = span * kSpanChunks; half < (span + 1) * kSpanChunks; ++half) {
+      for (unsigned half = term * kTermChunks; half < (term + 1) * kTermChunks; ++half) {
         dot = dot16(inputs[half], slice.values(row, half), dot);
       }
-      sums[row] = add_span(sums[row], dot, slice.scale(row, span), header.scale);
+      sums[row] = add_term(sums[row], dot, slice.term_scale(row, term), header.scale);
       if constexpr (Weights::kHasMinimum) {
-        sums[row] =
-            fmaf(slice.minimum(row, span), scaled_total<Weights::kSpan>(header, span), sums[row]);
+#pragma unroll
+        for (unsigned span = term * kTermSpans; span < (term + 1) * kTermSpans; ++span) {
+          sums[row] =
+              fmaf(slice.minimum(row, span), scaled_total<Weights::kSpan>(header, span), sums[row]);
+        }
       }
     }
   }

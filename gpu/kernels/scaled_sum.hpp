@@ -6,7 +6,7 @@
 
 namespace qkern::gpu::kernels {
 
-__device__ __forceinline__ float add_span(float sum, int dot, float weight_scale,
+__device__ __forceinline__ float add_term(float sum, int dot, float weight_scale,
                                           float input_scale) {
   return fmaf(static_cast<float>(dot) * weight_scale, input_scale, sum);
 }

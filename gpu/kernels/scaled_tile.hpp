@@ -1,6 +1,6 @@
 // The tall product with int8 activations: 64 rows of them by 128 rows of weights, two groups of k
 // at a time. Staging expands any format to signed bytes and f32 scales, so the arithmetic depends
-// only on the span and on whether there are minima.
+// only on the term, the span and whether there are minima.
 #pragma once
 
 #include "kernels/int8_units.hpp"
@@ -16,7 +16,8 @@ inline constexpr unsigned kStepGroups = kStepChunks * kChunkBytes / kGroupDepth;
 static_assert(kScaledRows * kStepChunks == kThreads && kScaledCols * kStepGroups == kThreads,
               "each thread stages a chunk of activations and a group of weights");
 
-// One operand's step. For each span, `offsets` has the weights' minima or the activations' totals.
+// One operand's step. `scales` go by terms. For each span, `offsets` has the weights' minima or the
+// activations' totals.
 template <unsigned kRows>
 struct Staged {
   SharedRows<kRows> values;
@@ -42,13 +43,15 @@ struct InputChunk {
     header = x.scales[index];
   }
 
-  template <unsigned kSpan>
+  template <unsigned kTerm, unsigned kSpan>
   __device__ __forceinline__ void stage(Staged<kScaledRows>& to) const {
     const unsigned row = threadIdx.x / kStepChunks;
     const unsigned chunk = threadIdx.x % kStepChunks;
     to.values[row][chunk] = by_words(values);
     if (chunk * kChunkBytes % kSpan != 0) return;
-    to.scales[chunk * kChunkBytes / kSpan][row] = inside ? header.scale : 0;
+    if (chunk * kChunkBytes % kTerm == 0) {
+      to.scales[chunk * kChunkBytes / kTerm][row] = inside ? header.scale : 0;
+    }
     to.offsets[chunk * kChunkBytes / kSpan][row] =
         inside ? scaled_total<kSpan>(header, chunk % 2) : 0;
   }
@@ -65,28 +68,36 @@ __device__ __forceinline__ void stage_weights(const Weights& slice, Staged<kScal
   to.values[row][2 * group] = slice.values(0, 0);
   to.values[row][2 * group + 1] = slice.values(0, 1);
 #pragma unroll
-  for (unsigned span = 0; span < Weights::kSpans; ++span) {
-    to.scales[group * Weights::kSpans + span][row] = slice.scale(0, span);
-    if constexpr (Weights::kHasMinimum) {
+  for (unsigned term = 0; term < Weights::kTerms; ++term) {
+    to.scales[group * Weights::kTerms + term][row] = slice.term_scale(0, term);
+  }
+  if constexpr (Weights::kHasMinimum) {
+#pragma unroll
+    for (unsigned span = 0; span < Weights::kSpans; ++span) {
       to.offsets[group * Weights::kSpans + span][row] = slice.minimum(0, span);
     }
   }
 }
 
-template <class Units, unsigned kSpan, bool kHasMinimum>
+template <class Units, unsigned kTerm, unsigned kSpan, bool kHasMinimum>
 __device__ __forceinline__ void add_step(const Staged<kScaledRows>& x, const Staged<kScaledCols>& w,
                                          float (&sums)[Units::kSums]) {
-  constexpr unsigned kSpanChunks = kSpan / kChunkBytes;
+  constexpr unsigned kTermChunks = kTerm / kChunkBytes;
+  constexpr unsigned kTermSpans = kTerm / kSpan;
 #pragma unroll 1
-  for (unsigned span = 0; span < kStepChunks / kSpanChunks; ++span) {
+  for (unsigned term = 0; term < kStepChunks / kTermChunks; ++term) {
     int dots[Units::kSums] = {};
-    Units::template multiply<kSpanChunks>(x.values, w.values, span * kSpanChunks, dots);
+    Units::template multiply<kTermChunks>(x.values, w.values, term * kTermChunks, dots);
 #pragma unroll
     for (unsigned i = 0; i < Units::kSums; ++i) {
       const TileOffset at = Units::offset_of(i);
-      sums[i] = add_span(sums[i], dots[i], w.scales[span][at.col], x.scales[span][at.row]);
+      sums[i] = add_term(sums[i], dots[i], w.scales[term][at.col], x.scales[term][at.row]);
       if constexpr (kHasMinimum) {
-        sums[i] = fmaf(w.offsets[span][at.col], x.offsets[span][at.row], sums[i]);
+#pragma unroll
+        for (unsigned j = 0; j < kTermSpans; ++j) {
+          const unsigned span = term * kTermSpans + j;
+          sums[i] = fmaf(w.offsets[span][at.col], x.offsets[span][at.row], sums[i]);
+        }
       }
     }
   }
@@ -115,12 +126,13 @@ __global__ void __launch_bounds__(kThreads)
     if (x.groups != 0) next_x.fetch(x, p.x.rows, first_row, 0);
     Weights next_w = fetch_weights(0);
     for (std::size_t group = 0; group < x.groups; group += kStepGroups) {
-      next_x.stage<Weights::kSpan>(shared_x);
+      next_x.stage<Weights::kTerm, Weights::kSpan>(shared_x);
       stage_weights(next_w, shared_w);
       __syncthreads();
       next_x.fetch(x, p.x.rows, first_row, group + kStepGroups);  // in flight meanwhile
       next_w = fetch_weights(group + kStepGroups);
-      add_step<Units, Weights::kSpan, Weights::kHasMinimum>(shared_x, shared_w, sums);
+      add_step<Units, Weights::kTerm, Weights::kSpan, Weights::kHasMinimum>(shared_x, shared_w,
+                                                                            sums);
       __syncthreads();
     }
     for_each_sum<Units>(sums, [&](TileOffset at, float sum) {

@@ -53,6 +53,10 @@ class Slice {
   static constexpr unsigned kSpan = Scales::kSpan;
   static constexpr unsigned kSpans = kDepth / kSpan;
   static constexpr bool kHasMinimum = Scales::kHasMinimum;
+  // With int8 activations: how many weights make one whole-number product, as in the CPU's
+  // reference.
+  static constexpr unsigned kTerm = cpu::Foldable<F> ? kDepth : kSpan;
+  static constexpr unsigned kTerms = kDepth / kTerm;
 
   // Outside the matrix the weights are some finite numbers.
   __device__ __forceinline__ Slice(const cpu::Panels& panels, std::size_t row, std::size_t col) {
@@ -77,26 +81,20 @@ class Slice {
     }
   }
 
-  // 16 values as signed bytes.
+  // 16 whole numbers of a term, as signed bytes.
   __device__ __forceinline__ Chunk values(unsigned row, unsigned half) const {
     Chunk chunk;
 #pragma unroll
-    for (unsigned i = 0; i < 4; ++i) chunk[i] = values_of(codes(row, 4 * half + i));
+    for (unsigned i = 0; i < 4; ++i) {
+      const std::uint32_t quad = codes(row, 4 * half + i);
+      chunk[i] = cpu::Foldable<F> ? folded(quad, sub_scale(row, half)) : values_of(quad);
+    }
     return chunk;
   }
 
-  __device__ __forceinline__ float scale(unsigned row, unsigned span) const {
-    if constexpr (cpu::RowScaled<F>) {
-      return 1;
-    } else if constexpr (Scales::kType == cpu::ScaleType::power_of_two) {
-      return __uint_as_float(cpu::power_of_two_bits(scale_[row]));
-    } else if constexpr (Scales::kHasSubScales) {
-      const int sub = sub_scales_[span][row];
-      return half_to_float(scale_[row]) *
-             static_cast<float>(Packed::kSubsShareAByte ? sub & 15 : sub);
-    } else {
-      return half_to_float(scale_[row]);
-    }
+  // What they are multiplied by.
+  __device__ __forceinline__ float term_scale(unsigned row, unsigned term) const {
+    return cpu::Foldable<F> ? -half_to_float(scale_[row]) : scale(row, term);
   }
 
   __device__ __forceinline__ float minimum(unsigned row, unsigned span) const {
@@ -105,7 +103,7 @@ class Slice {
     return half_to_float(minimum_[row]) * static_cast<float>(Scales::kHasSubScales ? -steps : 1);
   }
 
-  // The weights of the slice's `quad`, before any scale of their row.
+  // The weights of the slice's `quad`, times kScaleLift and before any scale of their row.
   __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
     const std::uint32_t bytes = values_of(codes(row, quad));
     const unsigned span = 4 * quad / kSpan;
@@ -119,6 +117,32 @@ class Slice {
   }
 
  private:
+  __device__ __forceinline__ int sub_scale(unsigned row, unsigned span) const {
+    const int sub = sub_scales_[span][row];
+    return Packed::kSubsShareAByte ? sub & 15 : sub;
+  }
+
+  // Times kScaleLift.
+  __device__ __forceinline__ float scale(unsigned row, unsigned span) const {
+    if constexpr (cpu::RowScaled<F>) {
+      return 1;
+    } else if constexpr (Scales::kType == cpu::ScaleType::power_of_two) {
+      static_assert(cpu::kScaleLift<F> == 4);
+      return __uint_as_float((scale_[row] + 1U) << 23);
+    } else if constexpr (Scales::kHasSubScales) {
+      return half_to_float(scale_[row]) * static_cast<float>(sub_scale(row, span));
+    } else {
+      return half_to_float(scale_[row]);
+    }
+  }
+
+  // Minus the values times `sub`, since Q3_K's reach 128 but not -128. By way of that plus 128:
+  // each result fits its byte, so what is carried between bytes on the way cancels.
+  __device__ __forceinline__ static std::uint32_t folded(std::uint32_t codes, int sub) {
+    const std::uint32_t values = codes - Values::kOffset * kEachByte;
+    return (128 * kEachByte - values * static_cast<std::uint32_t>(sub)) ^ 128 * kEachByte;
+  }
+
   // As a table, since hipcc would work them out at run time.
   struct Pieces {
     cpu::Piece of[cpu::kGroupQuads][Layout::kMostPieces];

@@ -45,17 +45,20 @@ TEST_F(FloatCheck, FindsOneWrongOutput) {
   out_[1234] += 0.01F;
   EXPECT_THROW(check(kF32Accuracy), WrongResult);
   out_[1234] += 1;
-  EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
   out_[1234] = NAN;
-  EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
 }
 
 TEST_F(FloatCheck, HoldsThePooledErrorToTheFormatsLimit) {
   for (float& value : out_) value *= 1.005F;
-  EXPECT_NEAR(check(kBlockInt8Accuracy), 0.005, 1e-5);
+  EXPECT_NEAR(check(kInt8Accuracy), 0.005, 1e-5);
+  EXPECT_THROW(check(accuracy_of(Activations::bf16)), WrongResult);
   for (float& value : out_) value *= 1.002F;
-  EXPECT_THROW(check(kBlockInt8Accuracy), WrongResult);
-  EXPECT_THROW(check(kRowInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
+  EXPECT_NEAR(check(accuracy_of(Activations::int8_row)), 0.007, 1e-4);
+  for (float& value : out_) value *= 1.0045F;
+  EXPECT_THROW(check(accuracy_of(Activations::int8_row)), WrongResult);
 }
 
 TEST_F(FloatCheck, ASpotCheckReachesTheLastOutput) {

@@ -20,7 +20,8 @@ TEST_F(Suites, WithNoFilterTheCoreRowsRunWithin120Columns) {
   const Json report = Json::parse(read("out.json"));
   EXPECT_EQ(column_of(report["benchmarks"], "name"), lines_of(read(CORE_NAMES)));
   for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 120) << line;
-  for (const char* key : {"cpu_model", "isa", "compiler", "compiler_flags", "commit", "threads"}) {
+  for (const char* key :
+       {"cpu_model", "isa", "read_order", "compiler", "compiler_flags", "commit", "threads"}) {
     EXPECT_TRUE(report["context"].contains(key)) << key;
   }
 
@@ -54,7 +55,14 @@ TEST_F(Suites, EveryFormatRunsTheUsersShapes) {
     EXPECT_THAT(names, Contains(kernel + "_a8/1t_hot/1x133x256").Times(is_float(format) ? 0 : 1));
     EXPECT_THAT(names, Contains(kernel + "_f32/1t_hot/3x5x7").Times(block_depth(format) == 1));
   }
-  for (const std::string kernel : {"qgemm_i8", "int8_f32", "int8_a8", "int4_f32", "int4_a8"}) {
+  EXPECT_THAT(names, Contains("model/bf16_bf16/1t_hot/1x133x256")
+                         .Times(activations_used(Format::bf16, 256,
+                                                 {.activations = Activations::bf16,
+                                                  .isa = best_isa()}) == Activations::bf16
+                                    ? 1
+                                    : 0));
+  for (const std::string kernel : {"row_int8_a8row", "row_int4_a8row", "qgemm_i8", "int8_f32",
+                                   "int8_a8", "int4_f32", "int4_a8"}) {
     EXPECT_THAT(names, Contains("model/" + kernel + "/1t_hot/3x5x7"));
   }
   EXPECT_THAT(report["context"]["unavailable/model/q4_0_a8/3x5x7"], HasSubstr("multiple of 32"));

@@ -81,6 +81,19 @@ TEST_F(Formats, EachAgreesWithTheCpu) {
 constexpr Format kSchemes[] = {Format::q4_0, Format::q5_1, Format::q6_k, Format::q2_k,
                                Format::row_int8};
 
+TEST_F(Formats, TakeTheCoarseActivationsAsTheNextMoreExact) {
+  for (const auto& [format, asked, kernel] :
+       {std::tuple{Format::row_int8, Activations::int8_row, "panel_gemv<int8>"},
+        {Format::bf16, Activations::bf16, "panel_gemv<f32>"},
+        {Format::q4_0, Activations::bf16, "panel_gemv<f32>"}}) {
+    gpu::DeviceBuffer<float> out(3);
+    gpu::matmul(gpu::Weights(random_weights(format, 3, 64, random_)),
+                OnDevice(random_.gaussians(64)), 1, out, {}, asked);
+    gpu::synchronize();
+    EXPECT_EQ(gpu::last_kernel_name(), kernel);
+  }
+}
+
 TEST_F(Formats, TakeAnyShape) {
   constexpr ProductCase kCases[] = {{0, 5, 8},   {5, 0, 8},     {1, 3, 0},    {6, 3, 0},
                                     {4, 150, 9}, {64, 128, 64}, {67, 131, 33}};

@@ -24,8 +24,9 @@ target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
 
 # The tests that go through every format.
 add_library(format_suite OBJECT
-  format_samples.cpp formats_test.cpp matmul_arguments_test.cpp matmul_test.cpp partition_test.cpp
-  pool_test.cpp shared_activations_test.cpp strip_shape_test.cpp)
+  coarse_activations_test.cpp documented_paths.cpp format_samples.cpp formats_test.cpp
+  matmul_arguments_test.cpp matmul_test.cpp matrix_unit_test.cpp partition_test.cpp pool_test.cpp
+  read_order_test.cpp shared_activations_test.cpp strip_shape_test.cpp)
 set_target_properties(format_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(format_suite PRIVATE -Og -ffp-contract=off)
 target_compile_definitions(format_suite PRIVATE QKERN_COMPILED)
@@ -69,6 +70,10 @@ if(QKERN_OPENMP AND OpenMP_CXX_FOUND)
   run_kernel_suite(kernels_thread_limit kernels_test "Threads.OpenMpsLimit*"
     ENVIRONMENT OMP_THREAD_LIMIT=2)
 endif()
+run_kernel_suite(kernels_read_order_in_environment kernels_test "ReadOrder.TheEnvironment*"
+  ENVIRONMENT QKERN_READ_ORDER=one_bare_stream,one_stream)
+run_kernel_suite(kernels_unknown_read_order kernels_test "ReadOrder.TheEnvironment*"
+  ENVIRONMENT QKERN_READ_ORDER=one_stream,two PASS_REGULAR_EXPRESSION "QKERN_READ_ORDER is .?.one_stream,two")
 run_kernel_suite(kernels_unknown_tier_in_environment kernels_test "Dispatch.Automatic*"
   ENVIRONMENT QKERN_ISA=sse9 PASS_REGULAR_EXPRESSION "QKERN_ISA is .?.sse9")
 

@@ -4,6 +4,9 @@
 #if defined(__aarch64__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
+#else
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 #include "kernels/suite.hpp"
@@ -12,8 +15,9 @@ namespace qkern::test {
 namespace {
 
 TEST(Dispatch, NamesRoundTrip) {
-  const std::vector<std::string_view> expected{
-      "reference", "portable", "avx2", "avx_vnni", "avx512_vnni", "neon_dotprod", "neon_i8mm"};
+  const std::vector<std::string_view> expected{"reference", "portable",    "avx2",
+                                               "avx_vnni",  "avx512_vnni", "neon_dotprod",
+                                               "neon_i8mm", "amx"};
   std::vector<std::string_view> names;
   for (const Isa isa : all_isas) {
     names.push_back(isa_name(isa));
@@ -33,6 +37,11 @@ TEST(Dispatch, SupportAgreesWithTheSystem) {
   EXPECT_EQ(library::isa_supported(Isa::avx512_vnni),
             __builtin_cpu_supports("avx512vnni") ||
                 library::uses_emulated_instructions(Isa::avx512_vnni));
+  // Linux says whether it offers the matrix registers, which it can only on a CPU that has them.
+  std::uint64_t offered = 0;
+  syscall(SYS_arch_prctl, 0x1021, &offered);
+  EXPECT_EQ(library::isa_supported(Isa::amx),
+            (offered >> 18 & 1) != 0 && !library::uses_emulated_instructions(Isa::avx512_vnni));
   EXPECT_FALSE(library::isa_built_in(Isa::neon_dotprod));
 #elif defined(__aarch64__)
   EXPECT_EQ(library::isa_supported(Isa::neon_dotprod), (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0);

@@ -67,8 +67,28 @@ inline __m512 look_up(std::uint16_t /*all*/, __m512i indices, __m512 table) {
   return simde_mm512_permutex2var_ps(table, indices, table);
 }
 
+using Words [[gnu::vector_size(64)]] = std::int32_t;
+
+inline __m512i dot_shorts(__m512i sums, __m512i left, __m512i right) {
+  const auto a = __builtin_bit_cast(Words, left), b = __builtin_bit_cast(Words, right);
+  return __builtin_bit_cast(__m512i, __builtin_bit_cast(Words, sums) +
+                                         (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16));
+}
+
+inline __m256i dot_shorts(__m256i sums, __m256i left, __m256i right) {
+  return _mm256_add_epi32(sums, _mm256_madd_epi16(left, right));
+}
+
+inline __m512 dot_bf16(__m512 sums, __m512 left, __m512 right) {
+  const auto a = __builtin_bit_cast(Words, left), b = __builtin_bit_cast(Words, right);
+  return sums + __builtin_bit_cast(__m512, a & ~0xffff) * __builtin_bit_cast(__m512, b & ~0xffff) +
+         __builtin_bit_cast(__m512, a << 16) * __builtin_bit_cast(__m512, b << 16);
+}
+
 }  // namespace qkern::emulated
 
+#define simde_mm512_dpwssd_epi32 qkern::emulated::dot_shorts
+#define simde_mm256_dpwssd_epi32 qkern::emulated::dot_shorts
 #define simde_mm512_maskz_cvtph_ps qkern::emulated::from_halves
 #define simde_mm512_maskz_cvtepi8_epi32 qkern::emulated::from_bytes
 #define simde_mm512_maskz_cvtepu16_epi32 qkern::emulated::from_shorts

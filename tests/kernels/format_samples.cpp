@@ -91,21 +91,4 @@ std::vector<float> multiply(const Weights& weights, span<const float> a, size_t 
   return out;
 }
 
-testing::AssertionResult ran_on(Isa isa, Format format, Activations activations) {
-  const ProductPath path = last_product_path();
-  if (is_float(format)) activations = Activations::f32;
-  if (isa == Isa::avx_vnni && activations == Activations::f32) isa = Isa::avx2;
-  if (isa == Isa::neon_i8mm &&
-      (activations == Activations::f32 || path.tiles != Tiles::many_rows)) {
-    isa = Isa::neon_dotprod;
-  }
-  if (path.isa == isa && path.activations == activations &&
-      (path.tiles == Tiles::none) == (isa == Isa::reference)) {
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << "ran on " << isa_name(path.isa) << " with activations "
-                                     << static_cast<int>(path.activations) << ", expected "
-                                     << isa_name(isa) << " with " << static_cast<int>(activations);
-}
-
 }  // namespace qkern::test

@@ -32,8 +32,5 @@ std::vector<float> dequantized(const Weights& weights);
 std::vector<std::byte> bytes_of(const Weights& weights);
 std::vector<float> multiply(const Weights& weights, span<const float> a, size_t m, Options options);
 
-// Whether the last product was the work of this tier, or of the one that it extends.
-testing::AssertionResult ran_on(Isa isa, Format format, Activations activations);
-
 }  // namespace test
 }  // namespace qkern

@@ -2,7 +2,11 @@
 #include <cmath>
 #include <set>
 
-#include "kernels/format_samples.hpp"
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#include "kernels/documented_paths.hpp"
 
 namespace qkern::test {
 namespace {
@@ -11,23 +15,10 @@ Options with(Activations activations, Isa isa, int threads = 1) {
   return {threads, activations, isa};
 }
 
-// What int8 makes of activations, from the manual: a scale for each 32.
-std::vector<float> rounded_to_int8(span<const float> a, size_t k) {
-  std::vector<float> rounded;
-  for (size_t first = 0; first < a.size();) {
-    const size_t count = std::min<size_t>(32, k - first % k);
-    const oracle::QuantizedRow group = oracle::quantize(a.subspan(first, count), 127);
-    for (const int8_t value : group.values)
-      rounded.push_back(static_cast<float>(value) * group.scale);
-    first += count;
-  }
-  return rounded;
-}
-
 // Every height of every tile, panels that are partly and wholly missing, and several strips.
 std::vector<Shape> tile_shapes() {
-  std::vector<Shape> shapes{{1, 150, 1300}, {3, 33, 1300}, {14, 19, 1300}, {1, 1, 1}, {37, 70, 45}};
-  for (size_t m = 1; m <= 17; ++m) shapes.push_back({m, 5 * m % 64 + 3, 77});
+  std::vector<Shape> shapes{{1, 150, 1300}, {3, 33, 1300}, {17, 19, 1300}, {1, 1, 1}, {37, 70, 45}};
+  for (size_t m = 1; m <= 18; ++m) shapes.push_back({m, 5 * m % 64 + 3, 77});
   return shapes;
 }
 
@@ -42,17 +33,17 @@ TEST_P(Tier, MatmulMatchesDoublePrecisionOnItsOwnTier) {
       const std::vector<float> w = dequantized(weights),
                                a = random_matrix(shape.m, shape.k, random);
       const GuardedBuffer in(a, Placement::before_guard);
-      for (const Activations activations : kBothActivations) {
+      for (const Activations activations : all_activations) {
+        if (documented_activations(isa(), format, activations) != activations) continue;
         SCOPED_TRACE(testing::Message() << format << ' ' << shape << ", activations "
                                         << static_cast<int>(activations));
         const GuardedBuffer out(std::vector(shape.m * shape.n, kNan), Placement::before_guard);
         matmul(weights, in.span(), shape.m, out.span(), {}, with(activations, isa()));
         ASSERT_TRUE(ran_on(isa(), format, activations));
         seen.insert(last_product_path().tiles);
-        const bool rounds = activations == Activations::int8 && !is_float(format);
         ASSERT_LE(
             relative_l2_error(
-                out.span(), oracle::product(shape, rounds ? rounded_to_int8(a, shape.k) : a, 1, w)),
+                out.span(), oracle::product(shape, as_activations(activations, a, shape.k), 1, w)),
             1e-5);
         ASSERT_TRUE(out.margins_intact());
       }
@@ -74,7 +65,7 @@ TEST_P(Tier, MatmulWithInt8GivesTheSameBitsForAnyRowsThreadsAndTier) {
     const Isa standard = library::fuses_multiply_add(isa()) ? Isa::reference : isa();
     const std::vector<float> expected =
         multiply(weights, a, kRows, with(Activations::int8, standard));
-    for (const size_t m : {1u, 2u, 4u, 7u, 14u}) {
+    for (const size_t m : {1u, 2u, 4u, 7u, 14u, 18u}) {
       const size_t first = random.integer<size_t>(0, kRows - m);
       const span<const float> part = span(expected).subspan(first * n, m * n);
       const Options chosen = with(Activations::int8, isa(), static_cast<int>(m % 3 + 1));
@@ -97,7 +88,7 @@ TEST_P(Tier, MatmulSurvivesExtremeWeightsAgainstFullScaleActivations) {
       }
     }
     const Weights weights = Weights::from_f32(format, w, 10, 256);
-    for (const size_t m : {1u, 3u, 14u}) {
+    for (const size_t m : {1u, 3u, 17u}) {
       for (const float sign : {1.0f, -1.0f}) {
         const std::vector<float> a(m * 256, 127 * sign);
         EXPECT_LE(relative_l2_error(multiply(weights, a, m, with(Activations::int8, isa())),
@@ -115,7 +106,8 @@ TEST_P(Tier, MatmulDecodesSubnormalScales) {
     const bool is_f32_subnormal = format == Format::mxfp4;
     const Weights weights = Weights::from_f32(
         format, random.gaussians(4 * 256, is_f32_subnormal ? 2e-38f : 4e-5f), 4, 256);
-    const std::vector<float> a = rounded_to_int8(random.gaussians(9 * 256, 1e6f), 256);
+    const std::vector<float> a =
+        as_activations(Activations::int8, random.gaussians(9 * 256, 1e6f), 256);
     for (const Activations activations : kBothActivations) {
       for (const size_t m : {1u, 9u}) {
         EXPECT_LE(relative_l2_error(multiply(weights, a, m, with(activations, isa())),
@@ -128,14 +120,49 @@ TEST_P(Tier, MatmulDecodesSubnormalScales) {
   }
 }
 
+// The first group's product underflows to -0. The second's is 0 times a negative scale, which is
+// -0 by a multiplication and +0 by a biased multiply-add.
+TEST_P(Tier, MatmulGivesOneZeroAfterAnUnderflow) {
+  std::vector<std::byte> blocks(2 * 34);
+  blocks[0] = blocks[34] = blocks[2] = std::byte{1};
+  blocks[1] = blocks[35] = std::byte{0x80};  // scales of -2^-24
+  const Weights weights = Weights::from_bytes(Format::q8_0, blocks, 1, 64);
+  std::vector<float> a(64);
+  a[0] = 0x1p-127f, a[1] = 127 * 0x1p-127f;
+  EXPECT_TRUE(same_bits(multiply(weights, a, 1, with(Activations::int8, isa())), {0.0f}));
+}
+
+#if defined(__x86_64__)
+// The CPU notes each subnormal operand, and takes up to a hundred times as long over it.
+TEST_P(Tier, TheSmallestPowersOfTwoAreNoSubnormalOperands) {
+  if (isa() == Isa::reference) return;  // it is not meant to be fast
+  constexpr unsigned kMetSubnormal = 2;
+  Random random(9);
+  std::vector<std::byte> blocks = random_bytes(Format::mxfp4, 16, 256, random);
+  for (size_t block = 0; block < 16 * 8; block += 7) {
+    std::fill_n(&blocks[17 * block], 17, std::byte{0});
+    blocks[17 * block] = static_cast<std::byte>(block % 2);
+  }
+  const Weights weights = Weights::from_bytes(Format::mxfp4, blocks, 16, 256);
+  const std::vector<float> a = random.gaussians(17 * 256);
+  for (const Activations activations : kBothActivations) {
+    for (const size_t m : {1u, 3u, 17u}) {
+      _mm_setcsr(_mm_getcsr() & ~kMetSubnormal);
+      multiply(weights, a, m, with(activations, isa()));
+      EXPECT_EQ(_mm_getcsr() & kMetSubnormal, 0u) << "m " << m;
+    }
+  }
+}
+#endif
+
 TEST_P(Tier, MatmulScalesAddsAndKeepsToItsStrides) {
   constexpr size_t kN = 141, kK = 256, kInStride = 259, kOutStride = 150;
   Random random(4);
   for (const Format format : {Format::bf16, Format::q4_k, Format::row_int4}) {
     const Weights weights = random_weights(format, kN, kK, random);
     const std::vector<float> bias = random.gaussians(kN, 100);
-    for (const Activations activations : kBothActivations) {
-      for (const size_t m : {1u, 15u}) {
+    for (const Activations activations : all_activations) {
+      for (const size_t m : {1u, 17u}) {
         std::vector<float> a = random.gaussians(m * kK), spaced((m - 1) * kInStride + kK, kNan);
         for (size_t i = 0; i < a.size(); ++i) spaced[i / kK * kInStride + i % kK] = a[i];
         const Options chosen = with(activations, isa(), 2);
@@ -171,7 +198,7 @@ TEST_P(Tier, MatmulFindsEachPassItsOwnRows) {
     expected.insert(expected.end(), kShape.n, static_cast<float>(127 * 127 * (i + 1)));
   }
   const Weights weights = Weights::from_f32(Format::row_int8, w, kShape.n, kShape.k);
-  for (const Activations activations : kBothActivations) {
+  for (const Activations activations : all_activations) {
     EXPECT_EQ(multiply(weights, a, kShape.m, with(activations, isa())), expected);
   }
   QuantizedActivations quantized;
@@ -205,8 +232,9 @@ TEST_P(Tier, MatmulSpoilsOnlyTheRowOfAnActivationThatIsNotFinite) {
   Random random(7);
   for (const Format format : all_formats) {
     const Weights weights = random_weights(format, 3, 256, random);
-    for (const Activations activations : kBothActivations) {
-      for (const size_t m : {2u, 14u}) {
+    for (const Activations activations : all_activations) {
+      if (documented_activations(isa(), format, activations) != activations) continue;
+      for (const size_t m : {2u, 17u}) {
         std::vector<float> a = random.gaussians(m * 256);
         a[256 + 100] = kInfinity;
         const std::vector<float> out = multiply(weights, a, m, with(activations, isa()));
@@ -223,10 +251,14 @@ TEST_P(Tier, ExactProductsRunOnTheirOwnTier) {
     const Int8Problem p = random_int8_problem({m, 64, 64}, random);
     std::vector<int32_t> out(m * 64);
     qgemm_i8_simd(Int8Weights::from_i8(p.b, p.b_scales, 64, 64), p.a, 1, m, {}, out, options());
-    EXPECT_TRUE(ran_on(isa(), Format::row_int8, Activations::int8));
+    const Isa extended = isa() == Isa::neon_i8mm ? Isa::neon_dotprod
+                         : isa() == Isa::amx     ? Isa::avx512_vnni
+                                                 : isa();
+    EXPECT_EQ(last_product_path().isa, m == 1 ? extended : isa());
+    EXPECT_EQ(last_product_path().activations, Activations::int8);
+    EXPECT_EQ(last_product_path().tiles == Tiles::none, isa() == Isa::reference);
     qgemm_i8_simd(m, 64, 64, p.a, 1, p.b, p.b_scales, {}, out, options());
-    EXPECT_EQ(last_product_path().isa,
-              isa() == Isa::neon_i8mm && m == 1 ? Isa::neon_dotprod : isa());
+    EXPECT_EQ(last_product_path().isa, m == 1 ? extended : isa());
   }
 }
 

@@ -1,5 +1,5 @@
 // Activations that serve several matrices give the bits that each would get alone.
-#include "kernels/format_samples.hpp"
+#include "kernels/documented_paths.hpp"
 
 namespace qkern::test {
 namespace {

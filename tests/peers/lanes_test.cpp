@@ -43,6 +43,17 @@ TEST(Lanes, SolveTheSameProblem) {
   }
 }
 
+TEST(Lanes, ARowFormatAlsoRacesWithOneActivationScaleARow) {
+  const BenchRun run({"--kernel=" QKERN_OWN_KERNEL, "--formats=row_int8,q4_0", "--shapes=9x64x512",
+                      "--threads=1", "--race-time=0", "--benchmark_filter=^versus/.*_hot"});
+  ASSERT_EQ(run.code, 0) << run.err;
+  EXPECT_GT(run.row("versus/row_int8/qkern_row_1t").error,
+            1.2 * run.row("versus/row_int8/qkern_1t").error.value());
+  EXPECT_TRUE(run.row("versus/row_int8/qkern_2_1t").counters.contains("row_ratio_low"));
+  EXPECT_FALSE(run.row("versus/q4_0/qkern_2_1t").counters.contains("row_ratio"));
+  EXPECT_THAT(run.out, HasSubstr("row_int8, qkern_row: m >= 8"));
+}
+
 TEST(Lanes, AWrongAnswerShowsInTheError) {
   struct Inflated : Runner {
     std::unique_ptr<Runner> honest;

@@ -51,9 +51,19 @@ constexpr std::optional<Format> format_of_gguf_type(std::uint32_t type) noexcept
   return std::nullopt;
 }
 
-/// Whether it is f32, f16 or bf16, whose products use the activations as they are.
+/// Whether it is f32, f16 or bf16.
 constexpr bool is_float(Format format) {
   return detail::checked_info("is_float", format).is_float;
+}
+
+/// What a product with these options makes of its activations, for weights of `format` with `cols`
+/// columns: `options.activations`, or the next more exact kind if the format or the tier lacks it.
+/// Throws std::invalid_argument for a format or options that `matmul` would refuse.
+inline Activations activations_used(Format format, std::size_t cols, Options options) {
+  constexpr const char* kFunction = "activations_used";
+  options = detail::Checks(kFunction).options(options);
+  return detail::choose_activations(detail::checked_info(kFunction, format), cols,
+                                    options.activations, options.isa);
 }
 
 /// A matrix's `cols` must be a multiple of this.

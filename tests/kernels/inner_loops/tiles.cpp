@@ -15,6 +15,6 @@ constexpr std::array<Tile, 1 + sizeof...(Formats)> kTallest{
 
 const Tile* tiles(qkern::Isa isa) {
   return with_tier(isa, []<class Tier>(Tier) {
-    return kTallest<Tier, RowInt4, Q4_0, Q4_K, Q5_K, Q6_K, Q2_K, Q8_0>.data();
+    return kTallest<Tier, RowInt4, Q4_0, Q4_K, Q5_K, Q6_K, Q2_K, Q3_K, Q8_0>.data();
   });
 }

@@ -71,6 +71,7 @@ struct Strided {
 };
 
 // With Activations::int8 the device quantizes `a` first, into memory that each stream keeps.
+// It takes int8_row as int8, and bf16 as f32.
 void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> out, Output = {},
             Activations = Activations::f32, Launch = {});
 

@@ -67,8 +67,9 @@ class Checks {
   }
 
   void activations(const char* name, Activations given) const {
-    if (given != Activations::f32 && given != Activations::int8) {
-      fail_in(function_, "%s is %d, expected f32 or int8", name, static_cast<int>(given));
+    if (static_cast<size_t>(given) >= all_activations.size()) {
+      fail_in(function_, "%s is %d, expected f32, int8, int8_row or bf16", name,
+              static_cast<int>(given));
     }
   }
 

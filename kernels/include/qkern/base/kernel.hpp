@@ -11,7 +11,7 @@
 
 namespace qkern::detail {
 
-inline constexpr size_t kMostTileRows = 12;
+inline constexpr size_t kMostTileRows = 16;
 
 /// The driver sums a *patch* of outputs at a time, in rows of this many.
 inline constexpr size_t kPatchColumns = 128;
@@ -75,9 +75,13 @@ struct TileJob {
 using Tile = void (*)(const TileJob&);
 using PairTerms = void (*)(const std::byte* panel, size_t bytes, uint32_t* terms);
 
-/// One way to multiply activations of type Input by packed weights.
-template <class Input>
-struct Kernel {
+/// What a kernel must put back when it leaves the CPU.
+struct SavedState {
+  std::byte bytes[64];
+};
+
+/// All of a kernel that does not depend on the type of the caller's activations.
+struct KernelTiles {
   Isa isa;
   Activations activations;
   size_t from_rows;         ///< the fewest rows of a product that repay it
@@ -90,16 +94,26 @@ struct Kernel {
   bool narrows = false;     ///< given one panel, it gives the same bits and keeps up with memory
   /// Set if the sums must start from Panels::pair_terms: it computes those of one panel.
   PairTerms pair_terms = nullptr;
-
-  /// Converts one tile's rows to the form that it reads: the first piece of each, then the second.
-  void (*prepare)(const Rows<Input>& rows, std::byte* out);
+  /// Its sums are int32 until the output stage, and an f32 scale a row follows a tile's pieces.
+  bool scales_rows = false;
 
   /// Optional: converts `depth` values of a panel, from `first`, for the tiles that share them.
   void (*expand)(const std::byte* panel, size_t first, size_t depth, std::byte* out) = nullptr;
   size_t expanded_panel_bytes = 0;
 
+  /// Optional: sets the CPU up for tiles of `rows` rows or one fewer, and puts it back afterwards.
+  void (*enter)(size_t rows, SavedState& saved) = nullptr;
+  void (*leave)(const SavedState& saved) = nullptr;
+
   /// For 1, 2, ... rows. Heights that `from_rows` rules out are null.
   std::array<Tile, kMostTileRows> tiles;
+};
+
+/// One way to multiply activations of type Input by packed weights.
+template <class Input>
+struct Kernel : KernelTiles {
+  /// Converts one tile's rows to the form that it reads: the first piece of each, then the second.
+  void (*prepare)(const Rows<Input>& rows, std::byte* out);
 };
 
 /// Each kernel costs more to start than the one before it, and less a row.
@@ -114,7 +128,7 @@ struct KernelSet {
     return m >= few_rows.from_rows ? Tiles::few_rows : Tiles::one_row;
   }
 
-  [[nodiscard]] QKERN_MEMBER const Kernel<Input>& operator[](Tiles tiles) const noexcept {
+  [[nodiscard]] QKERN_MEMBER constexpr const Kernel<Input>& operator[](Tiles tiles) const noexcept {
     return tiles == Tiles::one_row ? one_row : tiles == Tiles::few_rows ? few_rows : many_rows;
   }
 };
@@ -128,6 +142,8 @@ struct FinishJob {
   size_t depth;         ///< how many terms each sum has, at most
   const float* scales;  ///< null: all 1
   Destination<Sum> to;
+  /// Set by a kernel that scales rows: the sums are the bits of int32s, to be multiplied by these.
+  const float* activation_scales = nullptr;
 };
 
 template <class Sum>
@@ -135,8 +151,8 @@ using Finish = void (*)(const FinishJob<Sum>&);
 
 /// Products of f32 activations and one format.
 struct FloatProductKernels {
-  KernelSet<float> f32;
-  KernelSet<float> int8;
+  /// In the order of all_activations; null for a kind that the format or the tier lacks.
+  const KernelSet<float>* sets[all_activations.size()];
   Finish<float> finish;
 };
 

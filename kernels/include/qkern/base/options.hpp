@@ -10,11 +10,21 @@
 #include "qkern/base/config.hpp"
 #include "qkern/base/cpu.hpp"
 #include "qkern/base/error.hpp"
+#include "qkern/base/read_order.hpp"
 #include "qkern/base/thread_pool.hpp"
 
 namespace qkern {
 
-enum class Activations { f32, int8 };
+/// What a product makes of its f32 activations. See activations_used.
+enum class Activations {
+  f32,       ///< they are used as they are
+  int8,      ///< quantized, with a scale for each 32
+  int8_row,  ///< quantized, with one scale a row; for row_int8 and row_int4 weights
+  bf16       ///< rounded to bf16; for bf16 weights
+};
+
+inline constexpr std::array all_activations = {Activations::f32, Activations::int8,
+                                               Activations::int8_row, Activations::bf16};
 
 enum class Isa {
   automatic,
@@ -24,12 +34,13 @@ enum class Isa {
   avx_vnni,
   avx512_vnni,
   neon_dotprod,
-  neon_i8mm
+  neon_i8mm,
+  amx
 };
 
 struct Options {
-  int threads = 0;                             ///< 0: chosen from the size of the work
-  Activations activations = Activations::f32;  ///< int8: quantize activations on the fly
+  int threads = 0;  ///< 0: chosen from the size of the work
+  Activations activations = Activations::f32;
   Isa isa = Isa::automatic;
   ThreadPool* pool = nullptr;  ///< the caller's threads, in place of qkern's own
 };
@@ -42,13 +53,14 @@ struct ProductPath {
   Isa isa;
   Activations activations;
   Tiles tiles;
-  int threads;  ///< among which the work was shared out
+  int threads;                                  ///< among which the work was shared out
+  ReadOrder read_order = ReadOrder::automatic;  ///< `automatic` if its tiles have only one
 };
 
 /// Every tier; of those that one CPU supports, the later is the faster.
 inline constexpr std::array all_isas = {Isa::reference, Isa::portable,    Isa::avx2,
                                         Isa::avx_vnni,  Isa::avx512_vnni, Isa::neon_dotprod,
-                                        Isa::neon_i8mm};
+                                        Isa::neon_i8mm, Isa::amx};
 
 namespace detail {
 // Outside the flags' namespace: the whole program shares one choice.
@@ -76,6 +88,8 @@ constexpr std::string_view isa_name(Isa isa) noexcept {
       return "neon_dotprod";
     case Isa::neon_i8mm:
       return "neon_i8mm";
+    case Isa::amx:
+      return "amx";
   }
   return "unknown";
 }
@@ -91,14 +105,15 @@ constexpr std::optional<Isa> parse_isa(std::string_view name) noexcept {
 /// Whether this program holds the tier's kernels.
 constexpr bool isa_built_in(Isa isa) noexcept {
 #if defined(QKERN_X86_64)
-  if (isa == Isa::avx2 || isa == Isa::avx_vnni || isa == Isa::avx512_vnni) return true;
+  if (isa == Isa::avx2 || isa == Isa::avx_vnni || isa == Isa::avx512_vnni || isa == Isa::amx)
+    return true;
 #elif defined(QKERN_AARCH64)
   if (isa == Isa::neon_dotprod || isa == Isa::neon_i8mm) return true;
 #endif
   return isa == Isa::automatic || isa == Isa::reference || isa == Isa::portable;
 }
 
-/// Whether this CPU and operating system can run the tier.
+/// Whether this CPU and operating system can run the tier. For `amx`, that asks Linux for its use.
 inline bool isa_supported(Isa isa) noexcept {
   const detail::CpuFeatures cpu = detail::cpu_features();
   switch (isa) {
@@ -112,6 +127,8 @@ inline bool isa_supported(Isa isa) noexcept {
       return cpu.neon_dotprod;
     case Isa::neon_i8mm:
       return cpu.neon_i8mm;
+    case Isa::amx:
+      return cpu.amx && detail::may_use_amx();
     default:
       return isa_built_in(isa);
   }
@@ -129,6 +146,12 @@ inline Isa best_isa() noexcept {
 
 namespace detail::inline QKERN_FLAGS {
 
+/// Whether the tier has Activations::bf16 on this CPU.
+inline bool multiplies_bf16(Isa isa) noexcept {
+  return isa == Isa::reference || isa == Isa::amx ||
+         (isa == Isa::avx512_vnni && cpu_features().fast_bf16_dot);
+}
+
 inline void require_supported(const char* function, const char* argument, Isa isa) {
   if (isa_supported(isa)) return;
   fail_in(function, "%s is %s, which this CPU lacks; expected one it supports, such as %s",
@@ -142,7 +165,7 @@ inline void require_supported(const char* function, const char* argument, Isa is
   if (!isa) {
     fail_in("default_isa",
             "QKERN_ISA is \"%.64s\", expected automatic, reference, portable, avx2, avx_vnni, "
-            "avx512_vnni, neon_dotprod or neon_i8mm",
+            "avx512_vnni, neon_dotprod, neon_i8mm or amx",
             name);
   }
   require_supported("default_isa", "QKERN_ISA", *isa);

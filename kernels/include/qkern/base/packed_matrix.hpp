@@ -18,19 +18,46 @@ namespace detail {
 struct FormatInfo {
   Format format;
   std::string_view name;
-  int gguf_type;       ///< -1 if GGUF has none
-  bool is_float;       ///< its products ignore Activations::int8
+  int gguf_type;  ///< -1 if GGUF has none
+  bool is_float;
   size_t block_depth;  ///< `cols` is a multiple of this
   size_t file_bits;    ///< of a block
   size_t group_bytes;  ///< as in Panels
   bool row_scales;
   bool pair_terms;
+  bool is_bf16 = false;
+  float sum_scale = 1;  ///< takes the lift of its scales back out of a sum
 
   /// A row in a file; its scale, if it has one, comes first.
   [[nodiscard]] QKERN_MEMBER constexpr size_t row_bytes(size_t cols) const noexcept {
     return divide_up(cols / block_depth * file_bits, 8) + (row_scales ? sizeof(float) : 0);
   }
 };
+
+inline namespace QKERN_FLAGS {
+
+/// The kinds of activations that only some processors' kernels have.
+struct OptionalActivations {
+  bool int8_row = false;
+  bool bf16 = false;
+};
+
+/// The one place that decides what a product makes of its activations: what was asked for, or else
+/// the next more exact kind that the format and the processor have.
+constexpr Activations choose_activations(const FormatInfo& info, size_t cols, Activations asked,
+                                         OptionalActivations has = {}) noexcept {
+  if (asked == Activations::bf16) return info.is_bf16 && has.bf16 ? asked : Activations::f32;
+  if (asked == Activations::f32 || info.is_float) return Activations::f32;
+  return info.row_scales && has.int8_row && cols <= kLargestInt32Depth ? asked : Activations::int8;
+}
+
+inline Activations choose_activations(const FormatInfo& info, size_t cols, Activations asked,
+                                      Isa isa) noexcept {
+  const bool bf16 = asked == Activations::bf16 && multiplies_bf16(isa);
+  return choose_activations(info, cols, asked, {.int8_row = true, .bf16 = bf16});
+}
+
+}  // namespace QKERN_FLAGS
 
 /// What a format does, a row at a time. `Weights` holds a pointer to one, so that nothing above it
 /// is a template, and a program carries only the formats that its factories name.
@@ -47,8 +74,10 @@ struct FormatTable {
   void (*unpack_row)(const Panels& panels, size_t row, std::byte* file_row);
   void (*dequantize_row)(const Panels& panels, size_t row, float* out);
   /// The reference tier's sum for each row of `a`, which is quantized, before any row scale.
-  /// Null for the float formats.
-  void (*int8_sums)(const Panels& panels, size_t row, const Rows<float>& a, float* sums);
+  /// Each is null for the formats that lack its kind of activations.
+  using Sums = void (*)(const Panels& panels, size_t row, const Rows<float>& a, float* sums);
+  Sums int8_sums = nullptr;
+  Sums int8_row_sums = nullptr;
   const FloatProductKernels& (*kernels)(Isa isa);
 };
 

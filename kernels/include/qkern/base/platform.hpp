@@ -11,6 +11,8 @@
 #if defined(__linux__)
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__APPLE__)
 #include <sys/sysctl.h>
 #endif
@@ -28,6 +30,17 @@ inline void advise_huge_pages([[maybe_unused]] void* block,
     madvise(static_cast<char*>(block) + skip, (bytes - skip) / kHugePageBytes * kHugePageBytes,
             MADV_HUGEPAGE);
   }
+#endif
+}
+
+/// A process must ask before it uses AMX, since the registers make each signal's frame 8 KiB
+/// larger.
+inline bool request_amx() noexcept {
+#if defined(__linux__) && defined(QKERN_X86_64)
+  constexpr long kRequestPermission = 0x1023, kMatrixRegisters = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kMatrixRegisters) == 0;
+#else
+  return false;
 #endif
 }
 

@@ -5,12 +5,14 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "qkern/base/buffer.hpp"
 #include "qkern/base/kernel.hpp"
 #include "qkern/engine/partition.hpp"
 #include "qkern/engine/patch.hpp"
+#include "qkern/engine/read_trial.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -67,6 +69,7 @@ class Driver {
     Tiles tiles;
     const Kernel<Input>* kernel;
     size_t form;
+    ReadOrder order;
   };
 
   Driver(std::span<const Target<Input>> targets, Finish<Sum> finish) noexcept
@@ -86,10 +89,13 @@ class Driver {
       while (form < form_count_ && !read_the_same_form(*forms_[form].kernel, kernel)) ++form;
       if (form == form_count_) {
         forms_[form].kernel = &kernel;
-        forms_[form].row_bytes = divide_up(depth, kernel.piece_depth) * kernel.piece_bytes;
+        // A row's scale takes as much room as keeps the next tile's pieces aligned.
+        forms_[form].row_bytes =
+            divide_up(depth, kernel.piece_depth) * kernel.piece_bytes +
+            (kernel.scales_rows ? std::gcd(kernel.piece_bytes, kCacheLine) : 0);
         row_bytes_ += forms_[form_count_++].row_bytes;
       }
-      choices_[i] = {tiles, &kernel, form};
+      choices_[i] = {tiles, &kernel, form, ReadOrder::automatic};
       unit_ = std::max(unit_, kernel.columns);
       expanded_bytes_ =
           std::max(expanded_bytes_, kernel.columns / kPanelRows * kernel.expanded_panel_bytes);
@@ -139,6 +145,12 @@ class Driver {
       row_slices = std::max(row_slices, divide_up(form.tiles, patch_rows_ / form.kernel->rows));
       parallel_for(form.tiles, crew, [&](size_t tile, size_t) { form.prepare(a, tile); });
     }
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      Choice& choice = choices_[i];
+      choice.order = has_read_orders(*choice.kernel, a.count)
+                         ? read_order_for(patch_of(i, first_row, scratch), read_orders())
+                         : ReadOrder::automatic;
+    }
     const Partition partition(crew.threads, tiles, units_, row_slices, kPatchColumns / unit_);
     crew.threads = partition.threads();
     parallel_for(partition.patches(), crew, [&](size_t patch, size_t thread) {
@@ -146,7 +158,25 @@ class Driver {
     });
     const Choice& last = choices_[targets_.size() - 1];
     last_path = {last.kernel->isa, last.kernel->activations, last.tiles,
-                 static_cast<int>(crew.threads)};
+                 static_cast<int>(crew.threads), last.order};
+  }
+
+  /// All rows of target `i`, and as yet no columns.
+  Patch<Input> patch_of(size_t i, size_t first_row, std::byte* scratch) const noexcept {
+    const PreparedRows<Input>& form = forms_[choices_[i].form];
+    return {.kernel = *choices_[i].kernel,
+            .finish = finish_,
+            .weights = targets_[i].weights,
+            .next_weights = targets_[i + 1 < targets_.size() ? i + 1 : 0].weights.data,
+            .prepared = form,
+            .to = targets_[i].to.from(first_row, 0),
+            .first_tile = 0,
+            .end_tile = form.tiles,
+            .first_column = 0,
+            .end_column = 0,
+            .expanded = scratch,
+            .sums = reinterpret_cast<Sum*>(scratch + expanded_bytes_),
+            .order = choices_[i].order};
   }
 
   void multiply_place(const Partition::Place& place, size_t first_row,
@@ -155,20 +185,11 @@ class Driver {
     size_t end = place.columns.end(units_) * unit_;
     for (size_t i = 0; i < targets_.size() && end != 0; ++i) {
       const Target<Input>& target = targets_[i];
-      const PreparedRows<Input>& form = forms_[choices_[i].form];
-      const Patch<Input> patch{
-          .kernel = *choices_[i].kernel,
-          .finish = finish_,
-          .weights = target.weights,
-          .next_weights = targets_[i + 1 < targets_.size() ? i + 1 : 0].weights.data,
-          .prepared = form,
-          .to = target.to.from(first_row, 0),
-          .first_tile = place.rows.start(form.tiles),
-          .end_tile = place.rows.end(form.tiles),
-          .first_column = start,
-          .end_column = std::min(end, target.weights.rows),
-          .expanded = scratch,
-          .sums = reinterpret_cast<Sum*>(scratch + expanded_bytes_)};
+      Patch<Input> patch = patch_of(i, first_row, scratch);
+      patch.first_tile = place.rows.start(patch.prepared.tiles);
+      patch.end_tile = place.rows.end(patch.prepared.tiles);
+      patch.first_column = start;
+      patch.end_column = std::min(end, target.weights.rows);
       if (patch.first_column < patch.end_column && patch.first_tile < patch.end_tile)
         patch.multiply();
       if (i + 1 == targets_.size()) return;

@@ -63,9 +63,29 @@ struct Patch {
   size_t end_column;
   std::byte* expanded;
   Sum* sums;
-  StripShape strip = strip_shape(kernel, prepared.rows, depth(), cpu_features());
+  ReadOrder order;
 
   void multiply() const noexcept {
+    if (kernel.enter == nullptr) return walk();
+    SavedState saved;
+    kernel.enter(divide_up(prepared.rows, prepared.tiles), saved);
+    walk();
+    kernel.leave(saved);
+  }
+
+ private:
+  /// Worked out once, since each strip visits every tile.
+  struct TilePlan {
+    Tile run;
+    const std::byte* activations;
+    size_t piece_bytes;
+    size_t row;
+    size_t rows;
+    Sum* sums;
+  };
+
+  [[gnu::noinline]] void walk() const noexcept {
+    const StripShape strip = strip_shape(kernel, depth(), order);
     const size_t first_row = prepared.tile_start(first_tile);
     const size_t count = end_tile - first_tile;
     TilePlan plans[kMostPatchRows];  // a tile may be a single row
@@ -91,39 +111,31 @@ struct Patch {
     TileJob job;
     job.panel_stride = kernel.expand != nullptr ? kernel.expanded_panel_bytes : weights.stride;
     job.prefetch_stride = weights.stride;
-    job.prefetch_bytes = divide_up(weights.group_bytes, count);
+    const bool fetches = order != ReadOrder::one_bare_stream;
+    job.prefetch_bytes = fetches ? divide_up(weights.group_bytes, count) : 0;
     for (size_t first = 0; first < depth(); first += sweep) {
       const size_t end = std::min(first + sweep, depth());
       for (size_t column = first_column; column < end_column; column += strip.columns) {
         job.panels = divide_up(std::min(strip.columns, end_column - column), kPanelRows);
         for (size_t k = first; k < end; k += strip.depth) {
           job.depth = std::min(strip.depth, depth() - k);
-          job.prefetch = strip_after(column, k + strip.depth, first, end);
-          multiply_strip({plans, count}, column, k, job);
+          job.prefetch = fetches ? strip_after(column, strip.columns, k + strip.depth, first, end)
+                                 : prepared.data;
+          const bool last = k + job.depth == depth() && column + strip.columns >= end_column;
+          multiply_strip({plans, count}, column, k, last, job);
         }
       }
     }
   }
 
- private:
-  /// Worked out once, since each strip visits every tile.
-  struct TilePlan {
-    Tile run;
-    const std::byte* activations;
-    size_t piece_bytes;
-    size_t row;
-    size_t rows;
-    Sum* sums;
-  };
-
   [[nodiscard]] size_t depth() const noexcept { return round_up(weights.cols, kGroupDepth); }
 
   /// The weights that come after the strip at `column` that ends at `k`, in a sweep from `first` to
   /// `end`.
-  [[nodiscard]] const std::byte* strip_after(size_t column, size_t k, size_t first,
+  [[nodiscard]] const std::byte* strip_after(size_t column, size_t width, size_t k, size_t first,
                                              size_t end) const noexcept {
     if (k < end) return weights.block(column, k);
-    if (column + strip.columns < end_column) return weights.block(column + strip.columns, first);
+    if (column + width < end_column) return weights.block(column + width, first);
     if (end < depth()) return weights.block(first_column, end);
     return end_column < weights.rows ? weights.block(end_column, 0) : next_weights;
   }
@@ -134,14 +146,13 @@ struct Patch {
   }
 
   [[gnu::always_inline]] void multiply_strip(std::span<const TilePlan> plans, size_t column,
-                                             size_t k, TileJob& job) const noexcept {
+                                             size_t k, bool last, TileJob& job) const noexcept {
     job.first_sums = k == 0 ? first_sums(column) : nullptr;
     job.weights = kernel.expand != nullptr ? expanded : weights.block(column, k);
     for (size_t panel = 0; kernel.expand != nullptr && panel < job.panels; ++panel) {
       kernel.expand(weights.block(column + panel * kPanelRows, 0), k, job.depth,
                     expanded + panel * kernel.expanded_panel_bytes);
     }
-    const bool last = k + job.depth == depth() && column + strip.columns >= end_column;
     const size_t piece = k >> std::countr_zero(kernel.piece_depth);
     for (const TilePlan& plan : plans) {
       job.activations = plan.activations + piece * plan.piece_bytes;
@@ -165,13 +176,20 @@ struct Patch {
     }
   }
 
+  [[nodiscard]] const float* activation_scales(const TilePlan& plan) const noexcept {
+    if (!kernel.scales_rows) return nullptr;
+    const size_t pieces = divide_up(depth(), kernel.piece_depth);
+    return reinterpret_cast<const float*>(plan.activations + pieces * plan.piece_bytes);
+  }
+
   void finish_tile(const TilePlan& plan) const noexcept {
     finish({.sums = plan.sums,
             .rows = plan.rows,
             .columns = end_column - first_column,
             .depth = weights.cols,
             .scales = weights.scales != nullptr ? weights.scales + first_column : nullptr,
-            .to = to.from(plan.row, first_column)});
+            .to = to.from(plan.row, first_column),
+            .activation_scales = activation_scales(plan)});
   }
 };
 

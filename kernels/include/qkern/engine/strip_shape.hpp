@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "qkern/base/cpu.hpp"
 #include "qkern/base/kernel.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
@@ -14,21 +13,26 @@ struct StripShape {
 };
 
 /// As even as whole blocks allow: a short strip would prefetch only part of a long one after it.
-template <class Input>
-size_t even_strip_depth(const Kernel<Input>& kernel, size_t depth, size_t most) noexcept {
+inline size_t even_strip_depth(const KernelTiles& kernel, size_t depth, size_t most) noexcept {
   if (depth <= most) return most;
   const size_t block = depth % kDeepestBlock == 0 ? kDeepestBlock : kGroupDepth;
   const size_t even = divide_up(depth, divide_up(depth, most));
   return std::min(most, round_up(even, std::max(kernel.piece_depth, block)));
 }
 
-/// For a product of `rows` rows and `depth`, in whole groups.
-template <class Input>
-StripShape strip_shape(const Kernel<Input>& kernel, size_t rows, size_t depth,
-                       CpuFeatures cpu) noexcept {
+/// Whether a product of this many rows can be read in any ReadOrder.
+inline bool has_read_orders(const KernelTiles& kernel, size_t rows) noexcept {
   constexpr size_t kMostRowsThatWaitOnMemory = 2;
-  if (cpu.favours_one_stream && kernel.narrows && rows <= kMostRowsThatWaitOnMemory) {
-    return {kPanelRows, even_strip_depth(kernel, depth, 2 * kernel.depth)};
+  return kernel.narrows && rows <= kMostRowsThatWaitOnMemory;
+}
+
+/// `depth` is in whole groups.
+inline StripShape strip_shape(const KernelTiles& kernel, size_t depth, ReadOrder order) noexcept {
+  // A tile prefetches the next strip, and along one stream that is best a few KiB ahead.
+  constexpr size_t kStreamDepth = 512;
+  if (order == ReadOrder::one_stream || order == ReadOrder::one_bare_stream) {
+    const size_t most = kernel.piece_depth > kGroupDepth ? kernel.piece_depth : kStreamDepth;
+    return {kPanelRows, even_strip_depth(kernel, depth, most)};
   }
   return {kernel.columns, even_strip_depth(kernel, depth, kernel.depth)};
 }

@@ -102,6 +102,38 @@ inline constexpr int kHighestValue = [] {
   return highest;
 }();
 
+/// The least and the greatest product of a value and a sub-scale.
+struct FoldedRange {
+  int lowest = 0;
+  int highest = 0;
+};
+
+template <Quantized F>
+inline constexpr FoldedRange kFoldedRange = [] {
+  using Scales = typename F::Scales;
+  FoldedRange range;
+  if constexpr (Scales::kHasSubScales) {
+    for (const int sub_code : {0, (1 << Scales::SubCodes::kBits) - 1}) {
+      for (int code = 0; code <= kHighestCode<F>; ++code) {
+        const int product = F::Values::of(code) * (sub_code - Scales::kSubOffset);
+        range = {std::min(range.lowest, product), std::max(range.highest, product)};
+      }
+    }
+  }
+  return range;
+}();
+
+/// A format with two spans to a group, whose values still fit a byte once the sub-scales are
+/// *folded* into them. A group is then one whole-number product, and is scaled once.
+template <class F>
+concept Foldable = Quantized<F> &&(F::Scales::kSpan < kGroupDepth) &&
+                   (kFoldedRange<F>.highest - kFoldedRange<F>.lowest <= UINT8_MAX);
+
+/// Products use each scale times this, and divide it out of their sums. That keeps the two smallest
+/// powers of two from being subnormal, which a CPU multiplies many times slower.
+template <Quantized F>
+inline constexpr float kScaleLift = F::Scales::kType == ScaleType::power_of_two ? 4 : 1;
+
 /// The f32 that a PowerOfTwo stands for.
 constexpr uint32_t power_of_two_bits(uint32_t exponent) noexcept {
   return exponent < 2 ? 0x00200000U << exponent : (exponent - 1) << 23;

@@ -76,8 +76,10 @@ constexpr FormatInfo info_of(Format format, std::string_view name) noexcept {
   if constexpr (Float<F>) {
     info.file_bits = 8 * sizeof(typename F::Bits);
     info.group_bytes = kGroupDepth * kFloatLineBytes<F>;
+    info.is_bf16 = format == Format::bf16;
   } else {
     info.group_bytes = PackedBlock<F>::kBytes / PackedBlock<F>::kGroups;
+    info.sum_scale = 1 / kScaleLift<F>;
     if constexpr (RowScaled<F>) {
       info.file_bits = F::Codes::kBits;
     } else {

@@ -63,50 +63,64 @@ inline Rows<float> checked_rows(const Checks& check, const ProductNames& names,
           input.quantized ? input.quantized->data() : nullptr};
 }
 
-inline Destination<float> destination_of(const FloatTarget& target) noexcept {
+inline Destination<float> destination_of(const FloatTarget& target, float sum_scale) noexcept {
   const Output& output = target.output;
-  return {target.out.data(), stride_of(target), output.scale,
+  return {target.out.data(), stride_of(target), output.scale * sum_scale,
           output.bias.empty() ? nullptr : output.bias.data(), output.accumulate};
 }
 
-/// The reference tier shares nothing with the driver, and uses one thread.
-[[gnu::cold]] inline void multiply_by_reference(const FloatTarget& target, const Rows<float>& a,
-                                                bool as_int8) {
+/// The reference tier, which shares nothing with the driver, for f32 and bf16 activations.
+[[gnu::cold]] inline void multiply_floats_by_reference(const FloatTarget& target,
+                                                       const Rows<float>& a, Activations used) {
+  const Panels panels = target.weights->panels();
+  const Destination<float> to = destination_of(target, 1);
+  const ThreadScratch<Scratch::product> scratch(a.depth * sizeof(float));
+  auto* const weights = reinterpret_cast<float*>(scratch.data());
+  for (size_t j = 0; j < panels.rows; ++j) {
+    target.weights->table()->dequantize_row(panels, j, weights);
+    for (size_t i = 0; i < a.count; ++i) {
+      const float sum = reference::float_sum(a.part(i, 1).values, weights, a.depth, used);
+      reference::finish(sum, nullptr, to, i, j);
+    }
+  }
+}
+
+/// The same for int8 and int8_row activations.
+[[gnu::cold]] inline void multiply_bytes_by_reference(const FloatTarget& target,
+                                                      const Rows<float>& a, Activations used) {
   constexpr size_t kBatch = 16;  // rows that share one decoding of the weights
   const FormatTable& table = *target.weights->table();
   const Panels panels = target.weights->panels();
-  const Destination<float> to = destination_of(target);
+  const Destination<float> to = destination_of(target, table.info.sum_scale);
+  const bool by_row = used == Activations::int8_row;
   const size_t groups = divide_up(a.depth, kGroupDepth);
-  as_int8 = as_int8 && !table.info.is_float;
-  const ThreadScratch<Scratch::product> scratch(as_int8 ? std::min(a.count, kBatch) * groups *
-                                                              sizeof(QuantizedGroup)
-                                                        : a.depth * sizeof(float));
+  const ThreadScratch<Scratch::product> scratch(std::min(a.count, kBatch) * groups *
+                                                sizeof(QuantizedGroup));
   for (size_t first = 0; first < a.count; first += kBatch) {
     Rows<float> batch = a.part(first, std::min(kBatch, a.count - first));
-    if (as_int8 && batch.quantized == nullptr) {
+    if (batch.quantized == nullptr) {
       auto* const quantized = reinterpret_cast<QuantizedGroup*>(scratch.data());
+      const auto quantize = by_row ? reference::to_groups_of_one_scale : reference::to_groups;
       for (size_t i = 0; i < batch.count; ++i) {
-        reference::to_groups(batch.part(i, 1).values, a.depth, quantized + i * groups);
+        quantize(batch.part(i, 1).values, a.depth, quantized + i * groups);
       }
       batch.quantized = quantized;
     }
     for (size_t j = 0; j < panels.rows; ++j) {
       float sums[kBatch];
-      if (as_int8) {
-        table.int8_sums(panels, j, batch, sums);
-      } else {
-        auto* const weights = reinterpret_cast<float*>(scratch.data());
-        table.dequantize_row(panels, j, weights);
-        for (size_t i = 0; i < batch.count; ++i) {
-          sums[i] = reference::f32_sum(batch.part(i, 1).values, weights, a.depth);
-        }
-      }
+      (by_row ? table.int8_row_sums : table.int8_sums)(panels, j, batch, sums);
       for (size_t i = 0; i < batch.count; ++i) {
-        reference::finish(sums[i], as_int8 ? panels.scales : nullptr, to, first + i, j);
+        reference::finish(sums[i], panels.scales, to, first + i, j);
       }
     }
   }
-  last_path = {Isa::reference, as_int8 ? Activations::int8 : Activations::f32, Tiles::none, 1};
+}
+
+inline void multiply_by_reference(const FloatTarget& target, const Rows<float>& a,
+                                  Activations used) {
+  const bool floats = used == Activations::f32 || used == Activations::bf16;
+  (floats ? multiply_floats_by_reference : multiply_bytes_by_reference)(target, a, used);
+  last_path = {Isa::reference, used, Tiles::none, 1};
 }
 
 }  // namespace QKERN_FLAGS
@@ -121,19 +135,23 @@ QKERN_LINKAGE void multiply(const ProductNames& names, const FloatTargets& targe
   if (targets.count == 0) return;
   const Rows<float> a = checked_rows(check, names, targets, input);
   if (a.count == 0) return;
-  const bool as_int8 = input.quantized || options.activations == Activations::int8;
+  const Activations asked = input.quantized ? Activations::int8 : options.activations;
 
   Target<float> batch[kMostTargets];
   size_t batched = 0;
   Finish<float> finish = nullptr;
   for (size_t i = 0; i < targets.count; ++i) {
     const FloatTarget target = targets.at(targets.list, i);
-    if (target.weights->rows() != 0 && options.isa == Isa::reference) {
-      multiply_by_reference(target, a, as_int8);
-    } else if (target.weights->rows() != 0) {
-      const FloatProductKernels& kernels = target.weights->table()->kernels(options.isa);
-      batch[batched++] = {target.weights->panels(), as_int8 ? &kernels.int8 : &kernels.f32,
-                          destination_of(target)};
+    if (target.weights->rows() != 0) {
+      const FormatTable& table = *target.weights->table();
+      const Activations used = choose_activations(table.info, a.depth, asked, options.isa);
+      if (options.isa == Isa::reference) {
+        multiply_by_reference(target, a, used);
+        continue;
+      }
+      const FloatProductKernels& kernels = table.kernels(options.isa);
+      batch[batched++] = {target.weights->panels(), kernels.sets[static_cast<size_t>(used)],
+                          destination_of(target, table.info.sum_scale)};
       finish = kernels.finish;
     }
     if (batched == kMostTargets || (batched != 0 && i + 1 == targets.count)) {

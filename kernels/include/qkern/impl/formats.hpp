@@ -18,9 +18,9 @@ inline constexpr FormatTable kFormatTable = [] {
                     .quantize_row = RowCodec<F>::quantize,
                     .unpack_row = RowCodec<F>::unpack,
                     .dequantize_row = reference::dequantize_row<F>,
-                    .int8_sums = nullptr,
                     .kernels = float_product_kernels<F>};
   if constexpr (Quantized<F>) table.int8_sums = reference::int8_sums<F>;
+  if constexpr (RowScaled<F>) table.int8_row_sums = reference::int8_row_sums<F>;
   return table;
 }();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qkern/tile/tiers.hpp"
+#include "qkern/tile/whole_rows.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -33,9 +34,22 @@ inline const ExactProductKernels& exact_product_kernels(Isa isa) noexcept {
 }
 
 template <class Tier, class F>
+inline constexpr KernelSet<float> kWithF32 = Tier::template f32<F>();
+template <class Tier, class F>
+inline constexpr KernelSet<float> kWithInt8 = Tier::template int8<F>();
+template <class Tier, class F>
+inline constexpr KernelSet<float> kWithInt8Row = int8_row_kernels<Tier, F>();
+template <class Tier>
+inline constexpr KernelSet<float> kWithBf16 = Tier::bf16();
+
+template <class Tier, class F>
 inline constexpr FloatProductKernels kFloatProduct = [] {
-  FloatProductKernels kernels{Tier::template f32<F>(), Tier::template f32<F>(), Tier::kFinish};
-  if constexpr (Quantized<F>) kernels.int8 = Tier::template int8<F>();
+  FloatProductKernels kernels{.sets = {}, .finish = Tier::kFinish};
+  auto& [f32, int8, int8_row, bf16] = kernels.sets;
+  f32 = &kWithF32<Tier, F>;
+  if constexpr (Quantized<F>) int8 = &kWithInt8<Tier, F>;
+  if constexpr (RowScaled<F>) int8_row = &kWithInt8Row<Tier, F>;
+  if constexpr (std::is_same_v<F, BFloat16> && requires { Tier::bf16(); }) bf16 = &kWithBf16<Tier>;
   return kernels;
 }();
 

@@ -52,12 +52,26 @@ inline Scale activation_scale(float largest) noexcept {
   return symmetric_scale(largest, kInt8Limit);
 }
 
+inline QuantizedGroup to_group(const float* values, size_t count, Scale scale) noexcept {
+  QuantizedGroup group{.values = {}, .scale = scale.scale};
+  if (is_finite(scale.scale)) to_int8(values, count, scale.inverse, group.values);
+  return group;
+}
+
 inline void to_groups(const float* values, size_t count, QuantizedGroup* out) noexcept {
-  for (size_t first = 0; first < count; first += kGroupDepth, ++out) {
+  for (size_t first = 0; first < count; first += kGroupDepth) {
     const size_t depth = std::min(kGroupDepth, count - first);
-    const Scale scale = activation_scale(largest_magnitude(values + first, depth));
-    *out = {.values = {}, .scale = scale.scale};
-    if (is_finite(scale.scale)) to_int8(values + first, depth, scale.inverse, out->values);
+    *out++ =
+        to_group(values + first, depth, activation_scale(largest_magnitude(values + first, depth)));
+  }
+}
+
+/// Activations::int8_row: every group has the scale of the whole row.
+inline void to_groups_of_one_scale(const float* values, size_t count,
+                                   QuantizedGroup* out) noexcept {
+  const Scale scale = activation_scale(largest_magnitude(values, count));
+  for (size_t first = 0; first < count; first += kGroupDepth) {
+    *out++ = to_group(values + first, std::min(kGroupDepth, count - first), scale);
   }
 }
 

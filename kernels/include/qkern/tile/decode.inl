@@ -41,20 +41,36 @@ class BlockReader {
            F::Values::kOffset > (quad_words, bit);
   }
 
+  /// Times kScaleLift.
   [[nodiscard]] QKERN_INLINE F32 scales(size_t v, size_t span) const noexcept {
     if constexpr (Scales::kType == ScaleType::per_row) {
       return splat(1.0F);
     } else if constexpr (Scales::kType == ScaleType::power_of_two) {
-      // 2^(e - 127), which for e = 0 is a subnormal's top bit.
-      const I32 exponents = load_bytes(lanes_at<1>(panels_, v, 0)) << 23;
-      const I32 doubled = max(exponents & splat(0x7f800000), splat(0x00400000));
-      return settle(as_floats(doubled) * splat(0.5F));
+      static_assert(kScaleLift<F> == 4);  // so this is 2^(e - 126)
+      const I32 exponents = load_bytes(lanes_at<1>(panels_, v, 0)) + splat(1);
+      return as_floats((exponents & splat(0xff)) << 23);
     } else if constexpr (Scales::kHasSubScales) {
-      const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_scales_at(span)));
-      return halves(v, 0) * to_floats(Packed::kSubsShareAByte ? subs & splat(15) : subs);
+      return block_scales(v) * to_floats(sub_scales(v, span));
     } else {
-      return halves(v, 0);
+      return block_scales(v);
     }
+  }
+
+  [[nodiscard]] QKERN_INLINE F32 block_scales(size_t v) const noexcept { return halves(v, 0); }
+
+  [[nodiscard]] QKERN_INLINE I32 sub_scales(size_t v, size_t span) const noexcept {
+    const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_scales_at(span)));
+    return Packed::kSubsShareAByte ? subs & splat(15) : subs;
+  }
+
+  /// A quad's values times `subs`, less the lowest such product, one a byte. Each result fits its
+  /// byte, so whatever is carried between bytes on the way cancels.
+  [[nodiscard]] QKERN_INLINE I32 folded_bytes(size_t v, size_t group, size_t quad,
+                                              I32 subs) const noexcept {
+    constexpr int32_t kEachByte = 0x01010101;
+    const I32 of_code_zero = splat(-kFoldedRange<F>.lowest) - subs * splat(F::Values::kOffset);
+    return wrapping_add(wrapping_multiply(codes(v, group, quad), subs),
+                        wrapping_multiply(of_code_zero, splat(kEachByte)));
   }
 
   [[nodiscard]] QKERN_INLINE F32 minima(size_t v, size_t span) const noexcept {

@@ -1,39 +1,94 @@
 // The kernels for int8 activations, from the tier's dots and shapes.
 
-template <class Strip, TileShape kShape>
-using ScaledTiles = TilesOf<kShape.panels, ScaledTile<Strip, kShape.panels, kShape.step_quads>,
-                            ScaledTile<Strip, 1, kShape.step_quads>>;
+template <class Strip, size_t kStepQuads, size_t kHeldVectors>
+struct ScaledFamily {
+  template <size_t kPanels>
+  using Tile = ScaledTile<Strip, kPanels, kStepQuads, kHeldVectors>;
+};
 
-template <Quantized F, TileShape kShape>
-constexpr Kernel<float> direct_kernel() noexcept {
-  using Dot = DirectDot<OperandsOf<F>>;
+template <class Strip, TileShape kShape>
+using ScaledTiles = TilesOf<ScaledFamily<Strip, kShape.step_quads, kShape.held_vectors>,
+                            kShape.panels, kShape.wide_rows>;
+
+template <Quantized F>
+inline constexpr TileShapes kShapesOf = kScaledShapes<OperandsOf<F>, SchemeOf<F>>;
+
+/// The bias times a power of two could overflow, so only f16 scales take it.
+template <class Dot, Quantized F>
+using BiasedIfFaster =
+    std::conditional_t<RepaysBias<Dot> && F::Scales::kType == ScaleType::half, Biased<Dot>, Dot>;
+
+/// Input is f32 for Activations::int8, and int8 for a product that scales nothing.
+template <class Input, class Strip, class Operands, TileShape kShape>
+requires DotFor<typename Strip::Dot, Operands>
+constexpr Kernel<Input> scaled_kernel() noexcept {
+  return kernel_of<Input, ScaledTiles<Strip, kShape>, kShape>(
+      kIsa, Activations::int8,
+      GroupWriter<typename Strip::Dot, Operands, Strip::Scheme::kMinima>::prepare);
+}
+
+template <class Input, Quantized F, class Scheme, TileShape kShape>
+constexpr Kernel<Input> direct_kernel() noexcept {
+  using Strip = PackedStrip<BiasedIfFaster<DirectDot<OperandsOf<F>>, F>, F, Scheme>;
   static_assert(kShape.step_quads == kGroupQuads, "each quad is decoded in a way of its own");
-  Kernel<float> kernel = kernel_of<float, ScaledTiles<PackedStrip<Dot, F>, kShape>, kShape>(
-      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
-  // Four multiply-adds a group, each waiting for the last, are slower than memory.
-  kernel.narrows = kShape.panels > 2 && !(SchemeOf<F>::kSpans > 1 && SchemeOf<F>::kHasMinimum);
+  Kernel<Input> kernel = scaled_kernel<Input, Strip, OperandsOf<F>, kShape>();
+  kernel.narrows = kShape.panels > 2;
   return kernel;
 }
 
-template <Quantized F, TileShape kShape>
-constexpr Kernel<float> expanding_kernel() noexcept {
-  using Dot = ExpandedDot<OperandsOf<F>>;
-  using Strip = ExpandedStrip<Dot, SchemeOf<F>>;
-  Kernel<float> kernel = kernel_of<float, ScaledTiles<Strip, kShape>, kShape>(
-      kIsa, Activations::int8, GroupWriter<Dot, OperandsOf<F>>::prepare);
+template <class Input, Quantized F, class Operands, class Scheme>
+constexpr Kernel<Input> expanding_kernel() noexcept {
+  constexpr TileShape kShape = kShapesOf<F>.many_rows;
+  using Strip = ExpandedStrip<BiasedIfFaster<ExpandedDot<Operands>, F>, Scheme>;
+  Kernel<Input> kernel = scaled_kernel<Input, Strip, Operands, kShape>();
   kernel.expand = Strip::template expand<F>;
   kernel.expanded_panel_bytes = kShape.depth / kGroupDepth * Strip::kBytes;
   return kernel;
+}
+
+/// Kernel::expand: a panel as row_int8 would hold it.
+template <RowScaled F>
+QKERN_KERNEL void expand_to_row_int8(const std::byte* panel, size_t first, size_t depth,
+                                     std::byte* __restrict out) noexcept {
+  constexpr int32_t kOffsets = (RowInt8::Values::kOffset - F::Values::kOffset) * 0x01010101;
+  for (size_t k = first; k < first + depth; k += kGroupDepth) {
+    BlockReader<F> block(PanelCursor{panel + k / kGroupDepth * BlockReader<F>::kBytes});
+    QKERN_UNROLL
+    for (size_t i = 0; i < kGroupQuads * kPanelVectors; ++i, out += sizeof(I32)) {
+      store_as(out,
+               wrapping_add(block.bytes(i % kPanelVectors, 0, i / kPanelVectors), splat(kOffsets)));
+    }
+  }
 }
 
 /// All of a tier's kernels, each family apart, so that a program carries only those that it calls.
 struct Kernels {
   template <Quantized F>
   static constexpr KernelSet<float> int8() noexcept {
-    using Operands = OperandsOf<F>;
-    return {direct_kernel<F, kScaledShapes<Operands>.one_row>(),
-            direct_kernel<F, kScaledShapes<Operands>.few_rows>(),
-            expanding_kernel<F, kScaledShapes<Operands>.many_rows>()};
+    constexpr TileShapes kShapes = kShapesOf<F>;
+    using Expanded = Expansion<F, ExpandedDot<OperandsOf<F>>>;
+    return {direct_kernel<float, F, SchemeOf<F>, kShapes.one_row>(),
+            direct_kernel<float, F, SchemeOf<F>, kShapes.few_rows>(),
+            expanding_kernel<float, F, typename Expanded::Operands, typename Expanded::Scheme>()};
+  }
+
+  /// Exact products with weights in format F, given those with row_int8.
+  template <RowScaled F>
+  static constexpr KernelSet<int8_t> whole(KernelSet<int8_t> kernels) noexcept {
+    if constexpr (!std::is_same_v<F, RowInt8>) {
+      constexpr TileShapes kShapes = kShapesOf<F>;
+      kernels.one_row = direct_kernel<int8_t, F, WholeScheme, kShapes.one_row>();
+      kernels.few_rows = direct_kernel<int8_t, F, WholeScheme, kShapes.few_rows>();
+      Kernel<int8_t>& tall = kernels.many_rows;
+      if constexpr (MultipliesBytes<ExpandedDot<OperandsOf<F>>>) {
+        tall.from_rows = std::max(tall.from_rows, kShapes.few_rows.rows + 1);
+        tall.expand = expand_to_row_int8<F>;
+        tall.expanded_panel_bytes = tall.depth * kPanelRows;
+      } else {
+        tall = expanding_kernel<int8_t, F, OperandsOf<F>, WholeScheme>();
+      }
+    }
+    return kernels;
   }
 
   template <class F>

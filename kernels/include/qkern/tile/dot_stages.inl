@@ -1,5 +1,6 @@
 // Everything that needs a tier's dots.
 
+#include "qkern/tile/groups.inl"
 #include "qkern/tile/row_dots.inl"
 #include "qkern/tile/scaled_tiles.inl"
 #include "qkern/tile/strips.inl"

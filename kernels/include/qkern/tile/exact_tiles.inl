@@ -2,8 +2,8 @@
 // their sums stay in registers for a whole strip.
 
 /// One row's activations for a strip.
-template <class Dot, size_t kDepth>
-struct ExactPiece {
+template <class Dot, size_t kDepth, size_t kAlignment = alignof(DotTerms)>
+struct alignas(kAlignment) ExactPiece {
   int8_t quads[kDepth / kQuadDepth * Dot::kQuadBytes];
   DotTerms terms;
 
@@ -118,11 +118,18 @@ struct ExactTile {
 };
 
 template <class Plan>
+struct ExactFamily {
+  template <size_t kPanels>
+  using Tile = ExactTile<Plan, kPanels>;
+};
+
+template <class Plan>
 constexpr Kernel<int8_t> exact_kernel() noexcept {
   using Wide = ExactTile<Plan>;
-  using Tiles = TilesOf<Plan::kShape.panels, Wide, ExactTile<Plan, 1>>;
+  using Tiles = TilesOf<ExactFamily<Plan>, Plan::kShape.panels, Plan::kShape.wide_rows>;
   Kernel<int8_t> kernel =
       kernel_of<int8_t, Tiles, Plan::kShape>(kIsa, Activations::int8, Wide::Piece::prepare);
+  kernel.narrows = Plan::kShape.panels > 2;
   if constexpr (NeedsWeightTerms<typename Plan::Dot>) kernel.pair_terms = Wide::pair_terms;
   if constexpr (Plan::kLoop.expands) {
     kernel.expand = Wide::expand;

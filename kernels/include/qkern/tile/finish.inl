@@ -1,7 +1,7 @@
 // The output stage: sums are scaled and written where the caller wants them.
 
-QKERN_KERNEL void finish_floats(const FinishJob<float>& finish) noexcept {
-  const FinishJob<float> job = finish;  // a copy, which the stores cannot alias
+template <bool kWholeSums>
+QKERN_INLINE void scale_patch(const FinishJob<float> job) noexcept {
   const Destination<float>& to = job.to;
   size_t j = 0;
   for (; j + kLanes <= job.columns; j += kLanes) {
@@ -9,16 +9,28 @@ QKERN_KERNEL void finish_floats(const FinishJob<float>& finish) noexcept {
         settle(job.scales != nullptr ? splat(to.scale) * load(job.scales + j) : splat(to.scale));
     const F32 bias = to.bias != nullptr ? load(to.bias + j) : splat(reference::kNoBias);
     for (size_t row = 0; row < job.rows; ++row) {
+      F32 sums = load(job.sums + row * kPatchColumns + j);
+      sums = kWholeSums ? to_floats(as_bits(sums)) * splat(job.activation_scales[row])
+                        : sums + splat(0.0F);
       float* out = to.out + row * to.stride + j;
-      const F32 values = settle(load(job.sums + row * kPatchColumns + j) * factors) + bias;
+      const F32 values = settle(settle(sums) * factors) + bias;
       store(out, to.accumulate ? values + load(out) : values);
     }
   }
   for (; j < job.columns; ++j) {
     for (size_t row = 0; row < job.rows; ++row) {
-      reference::finish(job.sums[row * kPatchColumns + j], job.scales, to, row, j);
+      const float* const from = job.sums + row * kPatchColumns + j;
+      const float sum = kWholeSums ? settled(static_cast<float>(read_unaligned<int32_t>(from)) *
+                                             job.activation_scales[row])
+                                   : *from;
+      reference::finish(sum, job.scales, to, row, j);
     }
   }
+}
+
+QKERN_KERNEL void finish_floats(const FinishJob<float>& job) noexcept {
+  if (job.activation_scales != nullptr) return scale_patch<true>(job);
+  scale_patch<false>(job);
 }
 
 /// A double near this has no fraction bits: adding it rounds, and leaves an int32 in the low word.

@@ -1,22 +1,25 @@
 // The kernels for f32 activations, from the tier's shapes.
 
 template <class Tiles, TileShape kShape>
-inline constexpr Kernel<float> kFloatKernel = kernel_of<float, Tiles, kShape>(kIsa,
-                                                                              Activations::f32,
-                                                                              prepare_floats);
+inline constexpr Kernel<float> kFloatKernel =
+    kernel_of<float, Tiles, kShape>(kIsa, Activations::f32, prepare_floats<PlainFloats>);
 
-template <Float F, size_t kPanels, size_t kStepFetches>
-using FloatTiles =
-    TilesOf<kPanels, FloatTile<F, kPanels, kStepFetches>, FloatTile<F, 1, kStepFetches>>;
+template <Float F, size_t kStepFetches, class Dot = FloatDot>
+struct FloatFamily {
+  template <size_t kPanels>
+  using Tile = FloatTile<F, kPanels, kStepFetches, Dot>;
+};
 
 /// One tile may be alone with a strip, and must then fetch every line of the next.
 template <Float F, TileShape kShape>
 inline constexpr Kernel<float> kDirectFloatKernel =
-    kFloatKernel<FloatTiles<F, kShape.panels, sizeof(typename F::Bits)>, kShape>;
+    kFloatKernel<TilesOf<FloatFamily<F, sizeof(typename F::Bits)>, kShape.panels, kShape.wide_rows>,
+                 kShape>;
 
 template <class F, TileShape kShape>
 constexpr Kernel<float> expanding_float_kernel() noexcept {
-  Kernel<float> kernel = kFloatKernel<FloatTiles<Float32, kShape.panels, 1>, kShape>;
+  Kernel<float> kernel =
+      kFloatKernel<TilesOf<FloatFamily<Float32, 1>, kShape.panels, kShape.wide_rows>, kShape>;
   if constexpr (!std::is_same_v<F, Float32>) {
     kernel.expand = expand_to_floats<F>;
     kernel.expanded_panel_bytes = kShape.depth * kLineBytes;

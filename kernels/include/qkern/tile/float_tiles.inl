@@ -1,24 +1,38 @@
 // Tiles that multiply in f32.
 
-/// Kernel::prepare: a tile's activations group by group, 32 floats of each row in turn.
+/// Kernel::prepare: a tile's activations group by group, each row's in turn. `Form::write` stores
+/// 32 of them in its kBytes.
+template <class Form>
 QKERN_KERNEL void prepare_floats(const Rows<float>& rows, std::byte* out) noexcept {
   const size_t whole = rows.depth / kGroupDepth * kGroupDepth;
   for (size_t row = 0; row < rows.count; ++row) {
     const float* values = rows.values + row * rows.stride;
-    float* group = reinterpret_cast<float*>(out) + row * kGroupDepth;
-    for (size_t i = 0; i < whole; i += kGroupDepth, group += rows.count * kGroupDepth) {
-      QKERN_UNROLL
-      for (size_t j = 0; j < kGroupDepth; j += kLanes) store(group + j, load(values + i + j));
+    std::byte* group = out + row * Form::kBytes;
+    for (size_t i = 0; i < whole; i += kGroupDepth, group += rows.count * Form::kBytes) {
+      Form::write(values + i, group);
     }
     if (whole == rows.depth) continue;
-    const Padded<float, kGroupDepth> tail(values + whole, rows.depth - whole);
-    std::memcpy(group, tail.values, sizeof tail.values);
+    Form::write(Padded<float, kGroupDepth>(values + whole, rows.depth - whole).values, group);
   }
 }
 
-struct FloatPieces {
-  static constexpr size_t kPieceDepth = kGroupDepth;
-  static constexpr size_t kPieceBytes = kGroupDepth * sizeof(float);
+struct PlainFloats {
+  static constexpr size_t kBytes = kGroupDepth * sizeof(float);
+
+  QKERN_INLINE static void write(const float* values, std::byte* out) noexcept {
+    QKERN_UNROLL
+    for (size_t i = 0; i < kGroupDepth; i += kLanes)
+      store_as(out + i * sizeof(float), load(values + i));
+  }
+};
+
+/// How a FloatTile multiplies: a 32-bit word of each operand holds kDepth values along k.
+struct FloatDot {
+  static constexpr size_t kDepth = 1;
+
+  QKERN_INLINE static F32 accumulate(F32 sums, F32 weights, F32 activations) noexcept {
+    return multiply_add(weights, activations, sums);
+  }
 };
 
 template <size_t kRows, size_t kVectors>
@@ -45,9 +59,12 @@ QKERN_INLINE F32 load_floats(const std::byte* from) noexcept {
 }
 
 /// Weights of a float format. With Float32 it also serves every format's expanded strips.
-/// A step of four k has `kStepFetches` prefetches of the next strip.
-template <Float F, size_t kPanels, size_t kStepFetches>
-struct FloatTile : FloatPieces {
+/// A step of four words has `kStepFetches` prefetches of the next strip.
+template <Float F, size_t kPanels, size_t kStepFetches, class Dot>
+struct FloatTile {
+  static constexpr size_t kGroupWords = kGroupDepth / Dot::kDepth;
+  static constexpr size_t kPieceDepth = kGroupDepth;
+  static constexpr size_t kPieceBytes = kGroupWords * sizeof(float);
   static constexpr size_t kVectors = kPanels * kPanelVectors;
   static constexpr size_t kStep = 4;
 
@@ -56,14 +73,15 @@ struct FloatTile : FloatPieces {
     PanelCursor panels = PanelCursor::of(job);
     const auto* a = reinterpret_cast<const float*>(job.activations);
     const auto* next_a = reinterpret_cast<const float*>(job.next_activations);
-    Prefetcher<kPanels, kGroupDepth / kStep * kStepFetches> fetcher(job);
+    Prefetcher<kPanels, kGroupWords / kStep * kStepFetches> fetcher(job);
     start_sums<kRows, kPanels>(job);
     F32 sums[kRows][kVectors];
     clear(sums);
 
-    for (const float* end = a + job.depth * kRows; a != end; a += kGroupDepth * (kRows - 1)) {
+    for (const float* end = a + job.depth / Dot::kDepth * kRows; a != end;
+         a += kGroupWords * (kRows - 1)) {
       QKERN_UNROLL_BY(1)
-      for (const float* group_end = a + kGroupDepth; a != group_end;
+      for (const float* group_end = a + kGroupWords; a != group_end;
            a += kStep, panels.advance(kStep * kFloatLineBytes<F>)) {
         QKERN_UNROLL
         for (size_t i = 0; i < kStep; ++i) {
@@ -81,10 +99,11 @@ struct FloatTile : FloatPieces {
           QKERN_UNROLL
           for (size_t r = 0; r < kRows; ++r) {
             forget_loads();
-            const F32 activation = splat(a[r * kGroupDepth + i]);
+            const F32 activation =
+                as_floats(splat(read_unaligned<int32_t>(a + r * kGroupWords + i)));
             QKERN_UNROLL
             for (size_t v = 0; v < kVectors; ++v) {
-              sums[r][v] = multiply_add(weights[v], activation, sums[r][v]);
+              sums[r][v] = Dot::accumulate(sums[r][v], weights[v], activation);
             }
           }
         }
@@ -118,7 +137,7 @@ QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t 
   using Scheme = SchemeOf<F>;
   const size_t end = (first + depth) / kGroupDepth;
   for (size_t group = first / kGroupDepth; group < end; ++group, out += kGroupDepth * kLineBytes) {
-    const Reader block(PanelCursor{panel + group / Reader::kGroups * Reader::kBytes});
+    Reader block(PanelCursor{panel + group / Reader::kGroups * Reader::kBytes});
     const size_t in_block = group % Reader::kGroups;
     QKERN_UNROLL_BY(1)
     for (size_t v = 0; v < kPanelVectors; ++v) {
@@ -144,7 +163,9 @@ QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t 
 
 /// Quantized weights for so few rows that each goes from its word straight to the multiplier.
 template <Quantized F>
-struct DecodingTile : FloatPieces {
+struct DecodingTile {
+  static constexpr size_t kPieceDepth = kGroupDepth;
+  static constexpr size_t kPieceBytes = PlainFloats::kBytes;
   using Reader = BlockReader<F>;
   using Scheme = SchemeOf<F>;
   static constexpr size_t kVectors = kPanelVectors;
@@ -210,7 +231,7 @@ struct DecodingTile : FloatPieces {
     QKERN_UNROLL
     for (auto& chain : sums) clear(chain);
     for (size_t done = 0; done < job.depth / kGroupDepth; ++done, a += kRows * kGroupDepth) {
-      const Reader block(PanelCursor{job.weights + done / Reader::kGroups * Reader::kBytes});
+      Reader block(PanelCursor{job.weights + done / Reader::kGroups * Reader::kBytes});
       const size_t group = done % Reader::kGroups;
       QKERN_UNROLL
       for (size_t quad = 0; quad < kGroupQuads; ++quad) {

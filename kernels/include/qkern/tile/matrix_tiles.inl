@@ -2,23 +2,14 @@
 // at a time, and give the bits that the other tiles do.
 
 /// The same piece of two rows, 8 values of each in turn.
-template <size_t kDepth, size_t kSpans>
+template <size_t kDepth, size_t kSpans, size_t kMinima = 0>
 struct RowPair {
   int8_t steps[kDepth / 8][2][8];
   int32_t starts[kSpans][2];
-  float scaled_totals[kSpans][2];
-  float scales[2];
+  float factors[2][1 + kMinima];  ///< as in a PreparedGroup
 
-  /// Takes `count` values into span `span` of one row, and gives their total.
-  template <class Operands>
-  int32_t fill(size_t row, size_t span, const int8_t* values, size_t count) noexcept {
-    int8_t plain[kDepth / kSpans];
-    const Arranged arranged = MatrixDot::arrange<Operands>(values, count, plain);
-    for (size_t i = 0; i < count; i += 8) {
-      std::memcpy(steps[(span * sizeof plain + i) / 8][row], plain + i, 8);
-    }
-    starts[span][row] = arranged.terms.start;
-    return arranged.total;
+  void interleave(size_t row, const int8_t* values, size_t count) noexcept {
+    for (size_t i = 0; i < count; i += 8) std::memcpy(steps[i / 8][row], values + i, 8);
   }
 };
 
@@ -67,7 +58,8 @@ struct MatrixTile : Halves {
 
 template <class Scheme>
 struct ScaledHalves {
-  using Pair = RowPair<kGroupDepth, Scheme::kSpans>;
+  using Pair = RowPair<kGroupDepth, Scheme::kSpans, Scheme::kMinima>;
+  using Stage = ScaleStage<MatrixDot, Scheme>;
   using Strip = ExpandedStrip<MatrixDot, Scheme>;
   static constexpr size_t kPieceDepth = kGroupDepth;
 
@@ -79,12 +71,13 @@ struct ScaledHalves {
       for_each_group(rows.part(std::min(row, rows.count - 1), 1), [&](const QuantizedGroup& group,
                                                                       size_t index) {
         Pair& pair = reinterpret_cast<Pair*>(out)[index * pairs + row / 2];
-        pair.scales[row % 2] = group.scale;
+        typename GroupWriter<MatrixDot, Operands, Scheme::kMinima>::Group alone;
+        GroupWriter<MatrixDot, Operands, Scheme::kMinima>::write(group.values, group.scale, alone);
+        std::memcpy(pair.factors[row % 2], alone.factors, sizeof alone.factors);
         for (size_t span = 0; span < Scheme::kSpans; ++span) {
-          const int32_t total = pair.template fill<Operands>(
-              row % 2, span, group.values + span * Scheme::kSpan, Scheme::kSpan);
-          pair.scaled_totals[span][row % 2] = static_cast<float>(total) * group.scale;
+          pair.starts[span][row % 2] = alone.terms[span].start;
         }
+        pair.interleave(row % 2, group.values, kGroupDepth);
       });
     }
   }
@@ -105,15 +98,12 @@ struct ScaledHalves {
                      fetcher);
       QKERN_UNROLL
       for (size_t v = 0; v < kHalfVectors; ++v) {
-        const F32 scales = Scheme::kHasScale ? strip.scales(v, span) : F32{};
-        const F32 minima = Scheme::kHasMinimum ? strip.minima(v, span) : F32{};
+        const auto columns = Stage::Columns::of(strip, v, span);
         QKERN_UNROLL
         for (size_t r = 0; r < 2 * kPairs; ++r) {
-          forget_loads();
+          const auto row = Stage::Row::of(rows[r / 2].factors[r % 2], span);
           float* const to = out + r * kPatchColumns + v * kLanes;
-          store(to, add_span<Scheme>(load(to), MatrixDot::total(sums[r / 2][v], r % 2), scales,
-                                     minima, splat(rows[r / 2].scales[r % 2]),
-                                     splat(rows[r / 2].scaled_totals[span][r % 2])));
+          store(to, Stage::add(load(to), MatrixDot::total(sums[r / 2][v], r % 2), columns, row));
         }
       }
     }
@@ -132,7 +122,11 @@ struct ExactHalves {
       for (size_t i = 0; i < rows.depth; i += kPieceDepth, pair += pairs) {
         const size_t count = std::min(kPieceDepth, rows.depth - i);
         const Padded<int8_t, kPieceDepth> piece(values + i, count);
-        pair->fill<ExactOperands8>(row % 2, 0, piece.values, round_up(count, kGroupDepth));
+        const size_t padded = round_up(count, kGroupDepth);
+        int8_t plain[kPieceDepth];
+        pair->starts[0][row % 2] =
+            MatrixDot::arrange<ExactOperands8>(piece.values, padded, plain).terms.start;
+        pair->interleave(row % 2, plain, padded);
       }
     }
   }
@@ -162,9 +156,10 @@ template <class Base>
 struct WithMatrixTiles : Base {
   template <Quantized F>
   static constexpr KernelSet<float> int8() noexcept {
-    using Halves = ScaledHalves<SchemeOf<F>>;
+    using Expanded = Expansion<F, MatrixDot>;
+    using Halves = ScaledHalves<typename Expanded::Scheme>;
     Kernel<float> kernel = kernel_of<float, MatrixTile<Halves>, kScaledMatrixShape, 2>(
-        kIsa, Activations::int8, Halves::template prepare<OperandsOf<F>>);
+        kIsa, Activations::int8, Halves::template prepare<typename Expanded::Operands>);
     kernel.expand = Halves::Strip::template expand<F>;
     kernel.expanded_panel_bytes = kScaledMatrixShape.depth / kGroupDepth * Halves::Strip::kBytes;
     KernelSet<float> kernels = Base::template int8<F>();

@@ -23,18 +23,61 @@ template <Quantized F>
 using OperandsOf =
     Operands<kHighestValue<F> + F::Values::kOffset, F::Values::kOffset, F::Scales::kSpan>;
 
-/// How spans' products enter a sum. Once expanded, formats that agree on this share their tiles.
-template <size_t Span, bool HasScale, bool HasMinimum>
+/// The same once its sub-scales are folded into its values.
+template <Foldable F>
+using FoldedOperandsOf = Operands<kFoldedRange<F>.highest - kFoldedRange<F>.lowest,
+                                  -kFoldedRange<F>.lowest, kGroupDepth>;
+
+/// What is done with the whole-number product of a span.
+enum class Scaling {
+  none,         ///< it is added to an int32 sum
+  activations,  ///< times the activations' scale, it is added to an f32 sum
+  both,         ///< the same, times the weights' scale first
+  joined        ///< a group's two, times their sub-scales, are added up; then as for `both`
+};
+
+/// How a group's products enter a sum. Once expanded, formats that agree on this share their tiles.
+template <Scaling How, size_t Span, size_t Minima>
 struct ScaleScheme {
+  static constexpr Scaling kScaling = How;
   static constexpr size_t kSpan = Span;
-  static constexpr size_t kSpans = kGroupDepth / Span;  ///< of a group
-  static constexpr size_t kQuads = Span / kQuadDepth;   ///< of a span
-  static constexpr bool kHasScale = HasScale;
-  static constexpr bool kHasMinimum = HasMinimum;
+  static constexpr size_t kQuads = Span / kQuadDepth;  ///< of a span
+  static constexpr bool kJoins = How == Scaling::joined;
+  static constexpr bool kHasScale = How == Scaling::both || kJoins;
+  static constexpr bool kHasMinimum = Minima != 0;
+
+  // Of a group. A term is what is scaled at once, and its minima follow it.
+  static constexpr size_t kSpans = kGroupDepth / Span;
+  static constexpr size_t kTerms = kJoins ? 1 : kSpans;
+  static constexpr size_t kMinima = Minima;
+  static constexpr size_t kTermMinima = Minima / kTerms;
 };
 
 template <Quantized F>
-using SchemeOf = ScaleScheme<F::Scales::kSpan, !RowScaled<F>, F::Scales::kHasMinimum>;
+using SchemeOf =
+    ScaleScheme<RowScaled<F>  ? Scaling::activations
+                : Foldable<F> ? Scaling::joined
+                              : Scaling::both,
+                F::Scales::kSpan, F::Scales::kHasMinimum ? kGroupDepth / F::Scales::kSpan : 0>;
+
+template <Foldable F>
+using FoldedSchemeOf = ScaleScheme<Scaling::both, kGroupDepth, SchemeOf<F>::kMinima>;
+
+using WholeScheme = ScaleScheme<Scaling::none, kGroupDepth, 0>;
+
+/// The operands and the scheme of a format's expanded strip, on a tier whose Dot for it is `Dot`.
+template <Quantized F, class Dot>
+struct Expansion {
+  using Operands = OperandsOf<F>;
+  using Scheme = SchemeOf<F>;
+};
+
+template <Quantized F, class Dot>
+requires Foldable<F> && MultipliesBytes<Dot>
+struct Expansion<F, Dot> {
+  using Operands = FoldedOperandsOf<F>;
+  using Scheme = FoldedSchemeOf<F>;
+};
 
 /// Tiles::run for each height that occurs when `from_rows` rows or more are shared out evenly,
 /// rounded up to a multiple of kMultiple.
@@ -61,25 +104,24 @@ constexpr std::array<Tile, kMostTileRows> tiles_of() noexcept {
 template <class Input, class Tiles, TileShape kShape, size_t kRowMultiple = 1>
 constexpr Kernel<Input> kernel_of(Isa isa, Activations activations,
                                   void (*prepare)(const Rows<Input>&, std::byte*)) noexcept {
-  return {.isa = isa,
-          .activations = activations,
-          .from_rows = kShape.from_rows,
-          .rows = kShape.rows,
-          .columns = kShape.panels * kPanelRows,
-
-          .depth = kShape.depth,
-          .piece_depth = Tiles::kPieceDepth,
-          .piece_bytes = Tiles::kPieceBytes,
-          .row_multiple = kRowMultiple,
-          .prepare = prepare,
-          .tiles = tiles_of<Tiles, kShape, kRowMultiple>()};
+  return {{.isa = isa,
+           .activations = activations,
+           .from_rows = kShape.from_rows,
+           .rows = kShape.rows,
+           .columns = kShape.panels * kPanelRows,
+           .depth = kShape.depth,
+           .piece_depth = Tiles::kPieceDepth,
+           .piece_bytes = Tiles::kPieceBytes,
+           .row_multiple = kRowMultiple,
+           .tiles = tiles_of<Tiles, kShape, kRowMultiple>()},
+          prepare};
 }
 
-/// The part of a job for one of its panels.
-inline TileJob one_panel_of(TileJob job, size_t panel) noexcept {
+/// The part of a job for up to `count` of its panels, from `panel`.
+inline TileJob panels_of(TileJob job, size_t panel, size_t count) noexcept {
   job.weights += panel * job.panel_stride;
   job.prefetch += panel * job.prefetch_stride;
-  job.panels = 1;
+  job.panels = std::min(count, job.panels - panel);
   job.sums = static_cast<std::byte*>(job.sums) + panel * kLineBytes;
   if (job.first_sums != nullptr) {
     job.first_sums = static_cast<const std::byte*>(job.first_sums) + panel * kLineBytes;
@@ -87,20 +129,33 @@ inline TileJob one_panel_of(TileJob job, size_t panel) noexcept {
   return job;
 }
 
-/// `Wide` tiles of kPanels panels, unless they would waste half their work or more.
-template <class Wide, class Narrow, size_t kPanels>
-struct WideOrNarrow : Wide {
+/// The tiles of a shape of four panels, from a `Family::Tile<panels>`. They take two at a time for
+/// more rows than four leave registers for, and one if four would waste half their work or more.
+template <class Family, size_t kWideRows>
+struct WideTiles : Family::template Tile<4> {
   template <size_t kRows>
   static void run(const TileJob& job) noexcept {
-    if (2 * job.panels > kPanels) return Wide::template run<kRows>(job);
-    for (size_t panel = 0; panel < job.panels; ++panel) {
-      Narrow::template run<kRows>(one_panel_of(job, panel));
+    if constexpr (kRows > kWideRows) {
+      run_in_parts<kRows, 2>(job);
+    } else if (job.panels > 2) {
+      Family::template Tile<4>::template run<kRows>(job);
+    } else {
+      run_in_parts<kRows, 1>(job);
+    }
+  }
+
+ private:
+  template <size_t kRows, size_t kPanels>
+  static void run_in_parts(const TileJob& job) noexcept {
+    for (size_t panel = 0; panel < job.panels; panel += kPanels) {
+      Family::template Tile<kPanels>::template run<kRows>(panels_of(job, panel, kPanels));
     }
   }
 };
 
-template <size_t kPanels, class Wide, class Narrow>
-using TilesOf = std::conditional_t<(kPanels > 2), WideOrNarrow<Wide, Narrow, kPanels>, Wide>;
+template <class Family, size_t kPanels, size_t kWideRows>
+using TilesOf = std::conditional_t<kPanels == 4, WideTiles<Family, kWideRows>,
+                                   typename Family::template Tile<kPanels>>;
 
 /// Keeps an address in a register of its own. GCC would otherwise compute several in one vector, or
 /// hoist every sum that it can and spill them.
@@ -172,16 +227,12 @@ class Prefetcher {
 };
 
 /// One row's group of activations, as a scaled tile reads it.
-template <size_t kQuadBytes, size_t kSpans>
+template <size_t kQuadBytes, size_t kSpans, size_t kMinima>
 struct PreparedGroup {
-  struct Span {
-    DotTerms terms;
-    float scaled_total;  ///< what each minimum is multiplied by
-  };
-
   int8_t quads[kGroupQuads][kQuadBytes];
-  float scale;
-  Span spans[kSpans];
+  DotTerms terms[kSpans];
+  /// The group's scale, and then what each minimum is multiplied by.
+  float factors[1 + kMinima];
 };
 
 /// `count` values, then zeros up to kSize, so that a tail can go through a whole-vector loop.

@@ -24,18 +24,94 @@ struct DotStage {
   }
 };
 
-/// The float stage: adds a span's whole-number products to a vector of sums.
-template <class Scheme>
-QKERN_INLINE F32 add_span(F32 sums, I32 dots, F32 scales, F32 minima, F32 activation_scale,
-                          F32 scaled_total) noexcept {
-  const F32 products = Scheme::kHasScale ? to_floats(dots) * scales : to_floats(dots);
-  sums = multiply_add(products, activation_scale, sums);
-  return Scheme::kHasMinimum ? multiply_add(minima, scaled_total, sums) : sums;
+/// As an f32 this is 1.5 * 2^23, whose last place is worth 1.
+inline constexpr int32_t kSumBias = 0x4b400000;
+
+/// A Dot whose sums start at kSumBias, so that their bits are already an f32: the product plus a
+/// constant. One multiply-add then does the work of a conversion and a multiplication, and rounds
+/// as they would, since that constant times an f16 scale and a sub-scale is exact.
+template <class Dot>
+struct Biased : Dot {
+  template <class Operands>
+  QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
+    static_assert(Operands::kHighestByte * Operands::kLargestActivation * Operands::kDepth <
+                  1 << 22);
+    const auto [terms, total] = Dot::template arrange<Operands>(values, count, out);
+    return {{terms.start + kSumBias, terms.correction}, total};
+  }
+};
+
+template <class Dot>
+inline constexpr bool kIsBiased = false;
+template <class Dot>
+inline constexpr bool kIsBiased<Biased<Dot>> = true;
+
+/// What takes the bias out of sums that are multiplied by `scales`.
+QKERN_INLINE F32 bias_offsets(F32 scales) noexcept {
+  return settle(scales * splat(-float_from_bits(kSumBias)));
 }
 
-/// A tile's f32 sums between spans. The smallest tiles hold theirs in registers: they have nothing
-/// else to do while a sum comes back from memory.
-template <size_t kRows, size_t kVectors>
+/// The float stage, for one term of each output in a vector.
+template <class Dot, class Scheme>
+struct ScaleStage {
+  /// What the weights bring.
+  struct Columns {
+    F32 scales;
+    F32 offsets;
+    F32 minima[2];
+
+    /// `term` counts from the start of the strip's block.
+    template <class Strip>
+    QKERN_INLINE static Columns of(const Strip& strip, size_t v, size_t term) noexcept {
+      Columns columns{};
+      if constexpr (Scheme::kHasScale) columns.scales = strip.scales(v, term);
+      if constexpr (kIsBiased<Dot>) columns.offsets = strip.offsets(v, term);
+      if constexpr (Scheme::kHasMinimum) {
+        QKERN_UNROLL
+        for (size_t i = 0; i < Scheme::kTermMinima; ++i) {
+          columns.minima[i] = strip.minima(v, term * Scheme::kTermMinima + i);
+        }
+      }
+      return columns;
+    }
+  };
+
+  /// What a row of activations brings.
+  struct Row {
+    F32 scale;
+    F32 scaled_totals[2];
+
+    /// `factors` are a PreparedGroup's, and `term` counts from the start of that group.
+    QKERN_INLINE static Row of(const float* factors, size_t term) noexcept {
+      forget_loads();
+      Row row{splat(factors[0]), {}};
+      QKERN_UNROLL
+      for (size_t i = 0; i != Scheme::kTermMinima; ++i) {
+        row.scaled_totals[i] = splat(factors[1 + term * Scheme::kTermMinima + i]);
+      }
+      return row;
+    }
+  };
+
+  QKERN_INLINE static F32 add(F32 sums, I32 dots, const Columns& columns, const Row& row) noexcept {
+    if constexpr (Scheme::kScaling == Scaling::none) {
+      return as_floats(wrapping_add(as_bits(sums), dots));
+    }
+    const F32 products = kIsBiased<Dot>
+                             ? multiply_add(as_floats(dots), columns.scales, columns.offsets)
+                         : Scheme::kHasScale ? to_floats(dots) * columns.scales
+                                             : to_floats(dots);
+    sums = multiply_add(products, row.scale, sums);
+    QKERN_UNROLL
+    for (size_t i = 0; i != Scheme::kTermMinima; ++i) {
+      sums = multiply_add(columns.minima[i], row.scaled_totals[i], sums);
+    }
+    return sums;
+  }
+};
+
+/// A tile's sums between terms: in registers if `kHeld`, and otherwise where the job has them.
+template <size_t kRows, size_t kVectors, bool kHeld>
 class RunningSums {
  public:
   QKERN_INLINE explicit RunningSums(const TileJob& job) noexcept
@@ -50,7 +126,7 @@ class RunningSums {
 
   QKERN_INLINE void set(size_t r, size_t v, F32 sums) noexcept {
     if constexpr (kHeld) {
-      held_[r * kVectors + v] = sums;
+      held_[r * kVectors + v] = settle(sums);
     } else {
       store(place(r * kVectors + v), sums);
     }
@@ -62,114 +138,40 @@ class RunningSums {
   }
 
  private:
-  static constexpr bool kHeld = kRows * kVectors <= 2;
-
   [[nodiscard]] QKERN_INLINE float* place(size_t i) const noexcept {
     return stored_ + i / kVectors * kPatchColumns + i % kVectors * kLanes;
   }
 
   float* stored_;
-  F32 held_[2] = {};
+  F32 held_[kHeld ? kRows * kVectors : 1] = {};
 };
 
-/// Calls `use(group, index)` for each of a row's groups as int8.
-template <class Use>
-QKERN_INLINE void for_each_group(const Rows<float>& row, Use use) noexcept {
-  constexpr size_t kBatch = 16;
-  QuantizedGroup batch[kBatch];
-  const size_t count = divide_up(row.depth, kGroupDepth);
-  for (size_t first = 0; first < count; first += kBatch) {
-    if (row.quantized == nullptr) {
-      const size_t done = first * kGroupDepth;
-      to_groups(row.values + done, std::min(kBatch * kGroupDepth, row.depth - done), batch);
-    }
-    const QuantizedGroup* groups = row.quantized != nullptr ? row.quantized + first : batch;
-    for (size_t i = 0; i < std::min(kBatch, count - first); ++i) use(groups[i], first + i);
-  }
-}
-
-template <class Dot, class Operands>
-struct GroupWriter {
-  static constexpr size_t kSpan = Operands::kDepth;
-  using Group = PreparedGroup<Dot::kQuadBytes, kGroupDepth / kSpan>;
-
-  Group* first;
-  size_t stride;
-
-  QKERN_INLINE void operator()(const QuantizedGroup& from, size_t index) const noexcept {
-    Group& to = first[index * stride];
-    to.scale = from.scale;
-    QKERN_UNROLL
-    for (size_t i = 0; i < kGroupDepth; i += kSpan) {
-      const Arranged arranged = Dot::template arrange<Operands>(
-          from.values + i, kSpan, to.quads[0] + i / kQuadDepth * Dot::kQuadBytes);
-      to.spans[i / kSpan] = {arranged.terms, static_cast<float>(arranged.total) * from.scale};
-    }
-  }
-
-  /// Kernel::prepare.
-  QKERN_KERNEL static void prepare(const Rows<float>& rows, std::byte* out) noexcept {
-    for (size_t row = 0; row < rows.count; ++row) {
-      for_each_group(rows.part(row, 1),
-                     GroupWriter{reinterpret_cast<Group*>(out) + row, rows.count});
-    }
-  }
-};
-
-template <class Strip, size_t kPanels, size_t kStepQuads>
+template <class Strip, size_t kPanels, size_t kStepQuads, size_t kHeldVectors>
 struct ScaledTile {
   using Dot = typename Strip::Dot;
   using Scheme = typename Strip::Scheme;
-  using Group = PreparedGroup<Dot::kQuadBytes, Scheme::kSpans>;
+  using Stage = ScaleStage<Dot, Scheme>;
+  using Group = GroupOf<Dot, Scheme>;
   using Fetcher = Prefetcher<kPanels, Strip::kFetches>;
   static constexpr size_t kVectors = kPanels * kPanelVectors;
   static constexpr size_t kPieceDepth = kGroupDepth;
   static constexpr size_t kPieceBytes = sizeof(Group);
 
-  struct RowFactors {
-    DotTerms terms;
-    F32 scale;
-    F32 scaled_total;
-  };
-
-  QKERN_INLINE static RowFactors factors_of(const Group& row, size_t span) noexcept {
-    forget_loads();
-    return {row.spans[span].terms, splat(row.scale), splat(row.spans[span].scaled_total)};
-  }
-
-  /// A wide tile has the registers to keep its weights' factors, and so loads each row's only once.
   template <size_t kRows>
-  QKERN_INLINE static void add_products(const Strip& strip, size_t in_block, size_t span,
-                                        const Group* rows, const I32 (&sums)[kRows][kVectors],
-                                        RunningSums<kRows, kVectors>& out) noexcept {
-    constexpr bool kRowByRow = kPanels > 1 || kRows == 1;
-    F32 scales[kVectors] = {}, minima[kVectors] = {};
-    RowFactors factors = factors_of(rows[0], span);
-    QKERN_UNROLL
-    for (size_t i = 0; i < kRows * kVectors; ++i) {
-      const size_t r = kRowByRow ? i / kVectors : i % kRows;
-      const size_t v = kRowByRow ? i % kVectors : i / kRows;
-      if (r == 0 && Scheme::kHasScale) scales[v] = strip.scales(v, in_block);
-      if (r == 0 && Scheme::kHasMinimum) minima[v] = strip.minima(v, in_block);
-      if (!kRowByRow || (r > 0 && v == 0)) factors = factors_of(rows[r], span);
-      out.set(r, v,
-              add_span<Scheme>(out.get(r, v), Dot::total(sums[r][v], factors.terms), scales[v],
-                               minima[v], factors.scale, factors.scaled_total));
-    }
-  }
+  using Sums = RunningSums<kRows, kVectors, kRows * kVectors <= kHeldVectors>;
 
-  /// `rows` is this group of each row, and `span` counts from the group's start.
+  /// The dots of one span. `rows` is this group of each row, and `span` counts from its start.
   template <size_t kRows>
   QKERN_INLINE static void multiply_span(const Strip& strip, size_t group, size_t span,
                                          const Group* rows, Fetcher& fetcher,
-                                         RunningSums<kRows, kVectors>& out) noexcept {
-    const size_t in_block = group * Scheme::kSpans + span;
-    I32 sums[kRows][kVectors];
+                                         I32 (&dots)[kRows][kVectors]) noexcept {
     QKERN_UNROLL
     for (size_t r = 0; r < kRows; ++r) {
-      const I32 start = Dot::start(rows[r].spans[span].terms);
+      const I32 start = Dot::start(rows[r].terms[span]);
       QKERN_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = strip.start(v, in_block, start);
+      for (size_t v = 0; v < kVectors; ++v) {
+        dots[r][v] = strip.start(v, group * Scheme::kSpans + span, start);
+      }
     }
 
     constexpr size_t kStep = std::min(kStepQuads, Scheme::kQuads);
@@ -179,11 +181,63 @@ struct ScaledTile {
       QKERN_UNROLL
       for (size_t i = 0; i < kStep; ++i) {
         fetcher.fetch_for(kStep == Scheme::kQuads ? first + i : i);
-        DotStage<Dot>::multiply_quad(sums, rows->quads[first + i], sizeof(Group), strip, group,
+        DotStage<Dot>::multiply_quad(dots, rows->quads[first + i], sizeof(Group), strip, group,
                                      first + i);
       }
     }
-    add_products(strip, in_block, span, rows, sums, out);
+  }
+
+  /// Adds a term to the sums. If the scheme joins spans, `dots` are the last span's and `joined`
+  /// has the first's. A wide tile has the registers to keep its weights' factors, and so loads each
+  /// row's only once.
+  template <size_t kRows>
+  QKERN_INLINE static void add_term(const Strip& strip, size_t group, size_t term,
+                                    const Group* rows, const I32 (&dots)[kRows][kVectors],
+                                    const I32 (&joined)[kRows][kVectors],
+                                    Sums<kRows>& out) noexcept {
+    constexpr bool kRowByRow = kPanels > 1 || kRows == 1;
+    typename Stage::Columns columns[kVectors];
+    typename Stage::Row row;
+    [[maybe_unused]] I32 factors[kVectors];
+    QKERN_UNROLL
+    for (size_t i = 0; i < kRows * kVectors; ++i) {
+      const size_t r = kRowByRow ? i / kVectors : i % kRows;
+      const size_t v = kRowByRow ? i % kVectors : i / kRows;
+      if (!kRowByRow || v == 0) row = Stage::Row::of(rows[r].factors, term);
+      if (r == 0) columns[v] = Stage::Columns::of(strip, v, group * Scheme::kTerms + term);
+      I32 total;
+      if constexpr (Scheme::kJoins) {
+        if (r == 0) factors[v] = strip.factors(v, group * Scheme::kSpans + 1);
+        total = Dot::add_multiple(joined[r][v], dots[r][v], factors[v]);
+      } else {
+        total = Dot::total(dots[r][v], rows[r].terms[term]);
+      }
+      out.set(r, v, Stage::add(out.get(r, v), total, columns[v], row));
+    }
+  }
+
+  template <size_t kRows>
+  QKERN_INLINE static void multiply_group(const Strip& strip, size_t group, const Group* rows,
+                                          Fetcher& fetcher, Sums<kRows>& out) noexcept {
+    I32 dots[kRows][kVectors];
+    I32 joined[kRows][kVectors];
+    if constexpr (Scheme::kJoins) {
+      multiply_span(strip, group, 0, rows, fetcher, dots);
+      QKERN_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        const I32 factors = strip.factors(v, group * Scheme::kSpans);
+        QKERN_UNROLL
+        for (size_t r = 0; r < kRows; ++r) {
+          joined[r][v] =
+              pin(Dot::add_multiple(splat(kIsBiased<Dot> ? kSumBias : 0), dots[r][v], factors));
+        }
+      }
+    }
+    QKERN_UNROLL
+    for (size_t term = 0; term < Scheme::kTerms; ++term) {
+      multiply_span(strip, group, Scheme::kJoins ? 1 : term, rows, fetcher, dots);
+      add_term(strip, group, term, rows, dots, joined, out);
+    }
   }
 
   template <size_t kRows>
@@ -192,16 +246,13 @@ struct ScaledTile {
     start_sums<kRows, kPanels>(job);
     const auto* rows = reinterpret_cast<const Group*>(job.activations);
     Fetcher fetcher(job);
-    RunningSums<kRows, kVectors> sums(job);
+    Sums<kRows> sums(job);
     const Group* const end = rows + job.depth / kGroupDepth * kRows;
     for (PanelCursor block = PanelCursor::of(job); rows != end; block.advance(Strip::kBytes)) {
-      const Strip strip(block);
+      Strip strip(block);  // were it const, GCC would keep its pointers on the stack
       QKERN_UNROLL_BY(1)
       for (size_t group = 0; group < Strip::kGroups; ++group, rows += kRows) {
-        QKERN_UNROLL
-        for (size_t span = 0; span < Scheme::kSpans; ++span) {
-          multiply_span<kRows>(strip, group, span, rows, fetcher, sums);
-        }
+        multiply_group<kRows>(strip, group, rows, fetcher, sums);
       }
     }
     sums.write_back();

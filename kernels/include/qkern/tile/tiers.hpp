@@ -6,6 +6,7 @@
 
 #include "qkern/isa/portable/tier.hpp"
 #if defined(QKERN_X86_64)
+#include "qkern/isa/amx/tier.hpp"
 #include "qkern/isa/avx2/tier.hpp"
 #include "qkern/isa/avx512_vnni/tier.hpp"
 #include "qkern/isa/avx_vnni/tier.hpp"
@@ -43,6 +44,10 @@ namespace avx_vnni {
 namespace avx512_vnni {
 #include "qkern/tile/vector_stages.inl"
 #include "qkern/tile/dot_stages.inl"
+#include "qkern/tile/bf16_kernels.inl"
+}
+namespace amx {
+#include "qkern/tile/amx_tiles.inl"
 }
 #undef QKERN_TARGET
 
@@ -72,7 +77,9 @@ decltype(auto) with_tier(Isa isa, const Use& use) noexcept {
     case Isa::avx_vnni:
       return use(avx_vnni::Kernels{});
     case Isa::avx512_vnni:
-      return use(avx512_vnni::Kernels{});
+      return use(avx512_vnni::KernelsWithBf16{});
+    case Isa::amx:
+      return use(amx::Kernels{});
 #elif defined(QKERN_AARCH64)
     case Isa::neon_dotprod:
       return use(neon_dotprod::Kernels{});

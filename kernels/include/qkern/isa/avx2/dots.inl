@@ -40,6 +40,17 @@ struct PairProducts {
   QKERN_INLINE static I32 multiply(I32 w, I32 a) noexcept {
     return lanes(_mm256_maddubs_epi16(raw(w), raw(a)));
   }
+
+  /// In both halves of each lane.
+  QKERN_INLINE static I32 factors(I32 sub_scales) noexcept {
+    const __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 0, 1, 4, 5, 4, 5, 8, 9, 8, 9, 12, 13, 12, 13));
+    return lanes(_mm256_shuffle_epi8(raw(sub_scales), order));
+  }
+
+  QKERN_INLINE static I32 multiple(I32 shorts, I32 by) noexcept {
+    return multiply_pairs(shorts, by);
+  }
 };
 
 #include "qkern/isa/shared/pair_dot.inl"

@@ -23,7 +23,7 @@ template <class Operands>
 using ExpandedDot = PairDotOr<Operands, WinogradDot>;
 
 // A single row reads four panels: Zen 3 draws a third more from memory than with one.
-template <class Operands>
+template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 2048},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},

@@ -14,6 +14,7 @@ namespace qkern::detail::inline QKERN_FLAGS::avx512_vnni {
 
 inline constexpr Isa kIsa = Isa::avx512_vnni;
 inline constexpr bool kUnsignedWeights = true;
+inline constexpr bool kRepaysBiasedSums = true;
 
 #include "qkern/isa/avx512_vnni/vectors.inl"
 
@@ -35,15 +36,51 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
   return dot_bytes(sums, weights, quad);
 }
 
+QKERN_INLINE I32 short_factors(I32 values) noexcept {
+  return values & splat(0xffff);
+}
+
+QKERN_INLINE I32 dot_shorts(I32 sums, I32 left, I32 right) noexcept {
+#if defined(QKERN_EMULATED_VNNI_HEADER)
+  return lanes(QKERN_VNNI(_mm512_dpwssd_epi32)(raw(sums), raw(left), raw(right)));
+#else
+  asm volatile("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(left), "v"(right));
+  return sums;
+#endif
+}
+
 #include "qkern/isa/shared/byte_dot.inl"
 
+/// AVX512_BF16, which not every CPU of this tier has. Subnormal numbers count as zero.
+struct Bf16Dot {
+  static constexpr size_t kDepth = 2;
+
+  QKERN_INLINE static F32 accumulate(F32 sums, F32 weights, F32 activations) noexcept {
+#if defined(QKERN_EMULATED_VNNI_HEADER)
+    return emulated::dot_bf16(sums, weights, activations);
+#else
+    asm volatile("vdpbf16ps {%2, %1, %0|%0, %1, %2}" : "+v"(sums) : "v"(weights), "v"(activations));
+    return sums;
+#endif
+  }
+};
+
+inline constexpr TileShape kBf16Shape{.from_rows = 9, .rows = 6, .panels = 4, .depth = 256};
+
 // Wide tiles need the fewest instructions for each multiply, which counts when another thread
-// shares the core. Ice Lake also draws a quarter more from memory with four panels than with one.
-template <class Operands>
+// shares the core. Two panels leave the registers to hold a tall tile's f32 sums as well, unless
+// minima need them. The more there is to decode, the sooner expanding pays.
+template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 512},
-    .few_rows = {.from_rows = 2, .rows = 4, .panels = 4, .depth = 512},
-    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 256, .step_quads = 2}};
+    .few_rows = {.from_rows = 2, .rows = 8, .panels = 4, .depth = 256, .wide_rows = 4},
+    .many_rows = Scheme::kHasMinimum
+                     ? TileShape{.from_rows = 9, .rows = 6, .panels = 4, .depth = 256}
+                     : TileShape{.from_rows = Scheme::kSpans > 1 ? 9 : 17,
+                                 .rows = 6,
+                                 .panels = 2,
+                                 .depth = 512,
+                                 .held_vectors = 12}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
@@ -52,8 +89,8 @@ inline constexpr TileShapes kDecodingShapes{
 
 inline constexpr TileShapes kFloatShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 64},
-    .few_rows = {.from_rows = 2, .rows = 6, .panels = 4, .depth = 128},
-    .many_rows = {.from_rows = 13, .rows = 6, .panels = 4, .depth = 128}};
+    .few_rows = {.from_rows = 2, .rows = 8, .panels = 4, .depth = 128, .wide_rows = 6},
+    .many_rows = {.from_rows = 17, .rows = 6, .panels = 4, .depth = 128}};
 
 // With one multiply a line the loads run far enough ahead alone, and prefetches slow them. A few
 // rows wait on memory and want their strip in L1; many gain more from a long one.
@@ -61,7 +98,8 @@ using ExactOneRow =
     ExactPlan<ExactDot, TileShape{.from_rows = 1, .rows = 1, .panels = 4, .depth = 1024},
               ExactLoop{.step_quads = 8, .quads_per_fetch = 0, .chains = 2}>;
 using ExactFewRows =
-    ExactPlan<ExactDot, TileShape{.from_rows = 2, .rows = 6, .panels = 4, .depth = 256},
+    ExactPlan<ExactDot,
+              TileShape{.from_rows = 2, .rows = 8, .panels = 4, .depth = 256, .wide_rows = 6},
               ExactLoop{.step_quads = 2, .quads_per_fetch = 1}>;
 using ExactManyRows =
     ExactPlan<ExactDot, TileShape{.from_rows = 17, .rows = 6, .panels = 4, .depth = 512},

@@ -45,17 +45,17 @@ struct Halves {
 };
 
 QKERN_INLINE float sum_lanes(F32 values) noexcept {
-  const auto halves = as<Halves<HalfF32>>(values);
+  auto halves = as<Halves<HalfF32>>(values);
   return avx2::sum_lanes(halves.low + halves.high);
 }
 
 QKERN_INLINE int32_t sum_lanes(I32 values) noexcept {
-  const auto halves = as<Halves<HalfI32>>(values);
+  auto halves = as<Halves<HalfI32>>(values);
   return avx2::sum_lanes(avx2::wrapping_add(halves.low, halves.high));
 }
 
 QKERN_INLINE int32_t max_lane(I32 values) noexcept {
-  const auto halves = as<Halves<HalfI32>>(values);
+  auto halves = as<Halves<HalfI32>>(values);
   return avx2::max_lane(avx2::max(halves.low, halves.high));
 }
 

@@ -15,6 +15,7 @@ using namespace avx2;
 
 inline constexpr Isa kIsa = Isa::avx_vnni;
 inline constexpr bool kUnsignedWeights = true;
+inline constexpr bool kRepaysBiasedSums = true;
 
 QKERN_INLINE I32 dot_bytes(I32 sums, I32 weights, I32 values) noexcept {
 #if defined(QKERN_EMULATED_VNNI_HEADER)
@@ -30,10 +31,23 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
   return dot_bytes(sums, weights, quad);
 }
 
+QKERN_INLINE I32 short_factors(I32 values) noexcept {
+  return values & splat(0xffff);
+}
+
+QKERN_INLINE I32 dot_shorts(I32 sums, I32 left, I32 right) noexcept {
+#if defined(QKERN_EMULATED_VNNI_HEADER)
+  return lanes(QKERN_VNNI(_mm256_dpwssd_epi32)(raw(sums), raw(left), raw(right)));
+#else
+  asm volatile("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sums) : "x"(left), "x"(right));
+  return sums;
+#endif
+}
+
 #include "qkern/isa/shared/byte_dot.inl"
 
 // Twelve sums, two weight vectors and a broadcast, of sixteen registers.
-template <class Operands>
+template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 2, .depth = 1024},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},

@@ -23,6 +23,8 @@ namespace qkern::detail::inline QKERN_FLAGS::neon_dotprod {
 
 inline constexpr Isa kIsa = Isa::neon_dotprod;
 inline constexpr bool kUnsignedWeights = false;
+// fmla overwrites its addend, and a copy of that would cost as much as the conversion.
+inline constexpr bool kRepaysBiasedSums = false;
 
 #include "qkern/isa/neon_dotprod/vectors.inl"
 
@@ -49,10 +51,18 @@ QKERN_INLINE I32 dot_quad(I32 sums, I32 weights, I32 quad) noexcept {
   return sums;
 }
 
+QKERN_INLINE I32 short_factors(I32 values) noexcept {
+  return values;
+}
+
+QKERN_INLINE I32 dot_shorts(I32 sums, I32 left, I32 right) noexcept {
+  return vmlaq_s32(sums, left, right);
+}
+
 #include "qkern/isa/shared/byte_dot.inl"
 
 // 24 sums and four weight vectors, of 32 registers.
-template <class Operands>
+template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
     .few_rows = {.from_rows = 2, .rows = 4, .panels = 1, .depth = 1024},

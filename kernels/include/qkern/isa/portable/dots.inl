@@ -44,6 +44,9 @@ struct PairProducts {
   static I32 multiply(const EvenOdd& w, const EvenOdd& a) noexcept {
     return as<I32>(w.even * a.even + w.odd * a.odd);
   }
+
+  static I32 factors(I32 sub_scales) noexcept { return sub_scales; }
+  static I32 multiple(I32 shorts, I32 by) noexcept { return add_halves(shorts) * by; }
 };
 
 #include "qkern/isa/shared/pair_dot.inl"

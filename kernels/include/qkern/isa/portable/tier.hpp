@@ -22,7 +22,7 @@ using ExpandedDot = DirectDot<Operands>;
 // Twelve sums or fewer, which leaves room in sixteen registers.
 inline constexpr size_t kTallRows = kLanes == 4 ? 3 : 6;
 
-template <class Operands>
+template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},
     .few_rows = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},

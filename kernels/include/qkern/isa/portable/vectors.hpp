@@ -95,6 +95,10 @@ inline I32 wrapping_add(I32 left, I32 right) noexcept {
   using U32 = xsimd::batch<uint32_t>;
   return as<I32>(as<U32>(left) + as<U32>(right));
 }
+inline I32 wrapping_multiply(I32 left, I32 right) noexcept {
+  using U32 = xsimd::batch<uint32_t>;
+  return as<I32>(as<U32>(left) * as<U32>(right));
+}
 inline F32 multiply_add(F32 a, F32 b, F32 c) noexcept {
   return xsimd::fma(a, b, c);
 }

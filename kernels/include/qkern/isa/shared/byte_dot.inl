@@ -5,6 +5,9 @@
 //   dot_bytes(sums, weights, values)     the instruction
 //   load_quad(values)                    four activations, as dot_quad wants them
 //   dot_quad(sums, weights, quad)        the instruction, with the same four in every lane
+//   dot_shorts(sums, left, right)        adds a product of numbers that fit int16, which are the
+//                                        low halves of `left` and short_factors(right)
+//   kRepaysBiasedSums                    whether to use Biased (tile/scaled_tiles.inl)
 
 QKERN_INLINE I32 flip_top_bits(I32 bytes) noexcept {
   return bytes ^ splat(static_cast<int32_t>(0x80808080));
@@ -19,6 +22,7 @@ struct ByteDot {
                                          ? !kUnsignedWeights
                                          : kUnsignedWeights || Operands::kHighestByte <= INT8_MAX);
   static constexpr size_t kQuadBytes = 4;
+  static constexpr bool kRepaysBias = kRepaysBiasedSums;
 
   template <class Operands>
   QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
@@ -46,6 +50,12 @@ struct ByteDot {
   }
 
   QKERN_INLINE static I32 total(I32 sums, const DotTerms& /*terms*/) noexcept { return sums; }
+
+  QKERN_INLINE static I32 factors(I32 sub_scales) noexcept { return short_factors(sub_scales); }
+
+  QKERN_INLINE static I32 add_multiple(I32 to, I32 sums, I32 by) noexcept {
+    return dot_shorts(to, sums, by);
+  }
 };
 
 template <class Operands>

@@ -59,6 +59,10 @@ QKERN_INLINE I32 wrapping_add(I32 left, I32 right) noexcept {
   return as<I32>(as<U32>(left) + as<U32>(right));
 }
 
+QKERN_INLINE I32 wrapping_multiply(I32 left, I32 right) noexcept {
+  return as<I32>(as<U32>(left) * as<U32>(right));
+}
+
 /// Gives a sum a register of its own and a fixed place in the code. Otherwise GCC merges sums that
 /// start equal and regroups their additions, and a full tile spills.
 QKERN_INLINE I32 pin(I32 sums) noexcept {

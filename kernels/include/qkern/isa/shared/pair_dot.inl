@@ -5,6 +5,7 @@
 //   kQuadBytes, weights, activations      as in a Dot
 //   multiply(weights, activations)        each pair's two products, added
 //   arrange_pairs(values, count, out)     prepares them, and gives their totals as two int16
+//   factors(sub_scales), multiple(shorts, factors)     both sums times the sub-scale, added
 //
 // The sums may wrap on the way. They start with a *centre* of the weights' range taken out, so that
 // they end within int16.
@@ -51,6 +52,10 @@ struct PairDot : PairProducts {
 
   QKERN_INLINE static I32 total(I32 sums, const DotTerms& terms) noexcept {
     return kCorrects ? add_halves(sums) + splat(terms.correction) : add_halves(sums);
+  }
+
+  QKERN_INLINE static I32 add_multiple(I32 to, I32 sums, I32 by) noexcept requires(!kCorrects) {
+    return to + multiple(sums, by);
   }
 };
 

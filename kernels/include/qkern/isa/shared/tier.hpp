@@ -3,10 +3,10 @@
 //   kIsa                     its name
 //   vectors                  kLanes; F32 and I32 with their operators; F64, with half the lanes
 //                            splat, load, store, as_bits, as_floats, to_floats, truncate,
-//                            multiply_add, wrapping_add, min, max, settle, pin, sum_lanes,
-//                            max_lane, load_halves, load_shorts, load_bytes, store_bytes, look_up,
-//                            field_values, load_pairs, store_pairs, load_doubles, round_away,
-//                            low_words
+//                            multiply_add, wrapping_add, wrapping_multiply, min, max, settle, pin,
+//                            sum_lanes, max_lane, load_halves, load_shorts, load_bytes,
+//                            store_bytes, look_up, field_values, load_pairs, store_pairs,
+//                            load_doubles, round_away, low_words
 //   DirectDot<Operands>      the Dot of tiles that decode weights in registers
 //   ExpandedDot<Operands>    the Dot of tiles that share an expanded strip
 //   RowDot                   see tile/row_dots.inl
@@ -61,6 +61,10 @@ struct Arranged {
 ///   start(terms), accumulate(sums, weights, activations), total(sums, terms)
 ///
 /// One whose sums must also start from a term of the weights has add_weight_terms(terms, weights).
+/// One that serves Foldable formats, whose totals fit int16, also has:
+///
+///   factors(sub_scales)                     as `add_multiple` wants them
+///   add_multiple(to, sums, factors)         adds the total of `sums` times the sub-scales
 template <class Dot, class Operands>
 concept DotFor = Dot::template kExactFor<Operands>&&
     std::same_as<decltype(Dot::template arrange<Operands>(nullptr, 0, nullptr)), Arranged>;
@@ -70,6 +74,15 @@ concept NeedsWeightTerms = requires {
   &Dot::add_weight_terms;
 };
 
+/// A Dot that has an instruction for four byte products, so narrow weights gain it nothing.
+template <class Dot>
+concept MultipliesBytes = requires {
+  Dot::kRepaysBias;
+};
+
+template <class Dot>
+concept RepaysBias = Dot::kRepaysBias;
+
 struct TileShape {
   size_t from_rows;  ///< the fewest rows of a product that take these tiles
   size_t rows;       ///< of the tallest
@@ -77,6 +90,10 @@ struct TileShape {
   size_t depth;      ///< of a strip
   /// The quads to a pass of the inner loop, where the strip is expanded and so has a regular one.
   size_t step_quads = kGroupQuads;
+  /// Scaled tiles of up to this many vectors keep their f32 sums in registers between groups.
+  size_t held_vectors = 2;
+  /// Taller tiles than this take their four panels two at a time.
+  size_t wide_rows = rows;
 };
 
 /// Tiles for many rows share an expanded strip; the others read the packed weights.
