@@ -11,7 +11,7 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401 (gives NumPy the bfloat16 in which the weights are stored)
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
@@ -129,9 +129,9 @@ def main() -> None:
     model: str = arguments.repository.split("/")[-1]
 
     source = folder / "source" / model
-    needed = ["config.json", "model.safetensors", "tokenizer.json"]
-    if not all((source / name).exists() for name in needed):
-        snapshot_download(arguments.repository, allow_patterns=needed, local_dir=source)
+    for name in ["config.json", "model.safetensors", "tokenizer.json"]:
+        if not (source / name).exists():
+            hf_hub_download(arguments.repository, name, local_dir=source)
     with when_complete(folder / f"{model}-tokens.txt") as partial:
         write_token_ids(source, partial)
     f16 = folder / f"{model}-F16.gguf"
