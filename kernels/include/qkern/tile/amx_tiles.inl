@@ -59,7 +59,8 @@ struct MatrixTile : Form {
       for (size_t at = step * fetch_bytes; at < (step + 1) * fetch_bytes; at += kLineBytes) {
         QKERN_UNROLL
         for (size_t p = 0; p < kPanels; ++p)
-          __builtin_prefetch(job.prefetch + p * job.prefetch_stride + at, 0, 2);
+          __builtin_prefetch(job.prefetch + p * job.prefetch_stride + at, 0,
+                             static_cast<int>(FetchTo::l2));
       }
     }
     if (job.depth % Form::kStepDepth != 0) multiply_half_step(activations, panels);

@@ -1,14 +1,15 @@
 // The kernels for int8 activations, from the tier's dots and shapes.
 
-template <class Strip, size_t kStepQuads, size_t kHeldVectors>
+template <class Strip, size_t kStepQuads, size_t kHeldVectors, FetchTo kFetchTo>
 struct ScaledFamily {
   template <size_t kPanels>
-  using Tile = ScaledTile<Strip, kPanels, kStepQuads, kHeldVectors>;
+  using Tile = ScaledTile<Strip, kPanels, kStepQuads, kHeldVectors, kFetchTo>;
 };
 
 template <class Strip, TileShape kShape>
-using ScaledTiles = TilesOf<ScaledFamily<Strip, kShape.step_quads, kShape.held_vectors>,
-                            kShape.panels, kShape.wide_rows>;
+using ScaledTiles =
+    TilesOf<ScaledFamily<Strip, kShape.step_quads, kShape.held_vectors, kShape.fetch_to>,
+            kShape.panels, kShape.wide_rows>;
 
 template <Quantized F>
 inline constexpr TileShapes kShapesOf = kScaledShapes<OperandsOf<F>, SchemeOf<F>>;
@@ -75,9 +76,10 @@ struct Kernels {
   /// Exact products with weights in format F, given those with row_int8.
   template <RowScaled F>
   static constexpr KernelSet<int8_t> whole(KernelSet<int8_t> kernels) noexcept {
+    constexpr TileShapes kShapes = kShapesOf<F>;
+    // The exact tile for one row is tuned for weights in a cache, and this one for memory.
+    kernels.one_row = direct_kernel<int8_t, F, WholeScheme, kShapes.one_row>();
     if constexpr (!std::is_same_v<F, RowInt8>) {
-      constexpr TileShapes kShapes = kShapesOf<F>;
-      kernels.one_row = direct_kernel<int8_t, F, WholeScheme, kShapes.one_row>();
       kernels.few_rows = direct_kernel<int8_t, F, WholeScheme, kShapes.few_rows>();
       Kernel<int8_t>& tall = kernels.many_rows;
       if constexpr (MultipliesBytes<ExpandedDot<OperandsOf<F>>>) {

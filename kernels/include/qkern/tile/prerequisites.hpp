@@ -194,7 +194,7 @@ struct PanelCursor {
 
 /// Fetches a tile's share of the next weights in kFetches even steps a group, so that memory is
 /// never idle and never flooded.
-template <size_t kPanels, size_t kFetches>
+template <size_t kPanels, size_t kFetches, FetchTo kTo = FetchTo::l1>
 class Prefetcher {
  public:
   [[gnu::always_inline]] explicit Prefetcher(const TileJob& job) noexcept
@@ -205,7 +205,8 @@ class Prefetcher {
 
   [[gnu::always_inline]] void fetch() noexcept {
     QKERN_UNROLL
-    for (const size_t offset : offsets_) __builtin_prefetch(next_ + offset);
+    for (const size_t offset : offsets_)
+      __builtin_prefetch(next_ + offset, 0, static_cast<int>(kTo));
     next_ = in_register(next_ + step_);
   }
 

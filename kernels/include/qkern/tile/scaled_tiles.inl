@@ -146,13 +146,13 @@ class RunningSums {
   F32 held_[kHeld ? kRows * kVectors : 1] = {};
 };
 
-template <class Strip, size_t kPanels, size_t kStepQuads, size_t kHeldVectors>
+template <class Strip, size_t kPanels, size_t kStepQuads, size_t kHeldVectors, FetchTo kFetchTo>
 struct ScaledTile {
   using Dot = typename Strip::Dot;
   using Scheme = typename Strip::Scheme;
   using Stage = ScaleStage<Dot, Scheme>;
   using Group = GroupOf<Dot, Scheme>;
-  using Fetcher = Prefetcher<kPanels, Strip::kFetches>;
+  using Fetcher = Prefetcher<kPanels, Strip::kFetches, kFetchTo>;
   static constexpr size_t kVectors = kPanels * kPanelVectors;
   static constexpr size_t kPieceDepth = kGroupDepth;
   static constexpr size_t kPieceBytes = sizeof(Group);
@@ -167,9 +167,14 @@ struct ScaledTile {
                                          I32 (&dots)[kRows][kVectors]) noexcept {
     QKERN_UNROLL
     for (size_t r = 0; r < kRows; ++r) {
-      const I32 start = Dot::start(rows[r].terms[span]);
+      I32 start = Dot::start(rows[r].terms[span]);
       QKERN_UNROLL
       for (size_t v = 0; v < kVectors; ++v) {
+        // In a tile that fills the registers, a second load is cheaper than a copy.
+        if (v != 0 && kHeldVectors > 2) {
+          forget_loads();
+          start = Dot::start(rows[r].terms[span]);
+        }
         dots[r][v] = strip.start(v, group * Scheme::kSpans + span, start);
       }
     }

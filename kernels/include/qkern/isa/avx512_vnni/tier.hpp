@@ -67,20 +67,27 @@ struct Bf16Dot {
 
 inline constexpr TileShape kBf16Shape{.from_rows = 9, .rows = 6, .panels = 4, .depth = 256};
 
+// Two strips of 8-bit weights would crowd L1.
+template <class Operands>
+inline constexpr FetchTo kDirectFetch =
+    Operands::kHighestByte == UINT8_MAX ? FetchTo::l2 : FetchTo::l1;
+
 // Wide tiles need the fewest instructions for each multiply, which counts when another thread
 // shares the core. Two panels leave the registers to hold a tall tile's f32 sums as well, unless
 // minima need them. The more there is to decode, the sooner expanding pays.
 template <class Operands, class Scheme>
 inline constexpr TileShapes kScaledShapes{
-    .one_row = {.from_rows = 1, .rows = 1, .panels = 4, .depth = 512},
+    .one_row =
+        {.from_rows = 1, .rows = 1, .panels = 4, .depth = 256, .fetch_to = kDirectFetch<Operands>},
     .few_rows = {.from_rows = 2, .rows = 8, .panels = 4, .depth = 256, .wide_rows = 4},
-    .many_rows = Scheme::kHasMinimum
-                     ? TileShape{.from_rows = 9, .rows = 6, .panels = 4, .depth = 256}
-                     : TileShape{.from_rows = Scheme::kSpans > 1 ? 9 : 17,
-                                 .rows = 6,
-                                 .panels = 2,
-                                 .depth = 512,
-                                 .held_vectors = 12}};
+    .many_rows =
+        Scheme::kHasMinimum
+            ? TileShape{.from_rows = 9, .rows = 6, .panels = 4, .depth = 256, .step_quads = 2}
+            : TileShape{.from_rows = Scheme::kSpans > 1 ? 9 : 17,
+                        .rows = 6,
+                        .panels = 2,
+                        .depth = 512,
+                        .held_vectors = 12}};
 
 inline constexpr TileShapes kDecodingShapes{
     .one_row = {.from_rows = 1, .rows = 1, .panels = 1, .depth = 1024},

@@ -83,6 +83,9 @@ concept MultipliesBytes = requires {
 template <class Dot>
 concept RepaysBias = Dot::kRepaysBias;
 
+/// Which cache a tile prefetches weights into, as __builtin_prefetch numbers them.
+enum class FetchTo { l1 = 3, l2 = 2 };
+
 struct TileShape {
   size_t from_rows;  ///< the fewest rows of a product that take these tiles
   size_t rows;       ///< of the tallest
@@ -94,6 +97,7 @@ struct TileShape {
   size_t held_vectors = 2;
   /// Taller tiles than this take their four panels two at a time.
   size_t wide_rows = rows;
+  FetchTo fetch_to = FetchTo::l1;  ///< of scaled tiles
 };
 
 /// Tiles for many rows share an expanded strip; the others read the packed weights.
