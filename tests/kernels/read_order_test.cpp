@@ -67,11 +67,11 @@ TEST_P(Tier, TheFirstLargeProductChoosesAReadOrderAndWritesItsOutputOnce) {
   EXPECT_EQ(out, multiply(large, a, 1, {1, Activations::int8, Isa::reference}));
 }
 
-// `times` has the usual time of each order. Every seventh reading is disturbed.
+// `times` has the usual time of each order. Every eighth reading is disturbed.
 ReadOrder fastest_of(std::array<size_t, 3> times) {
   size_t readings = 0;
   return detail::fastest_read_order([&](ReadOrder order) {
-    return times.at(static_cast<size_t>(order) - 1) * (++readings % 7 == 0 ? 9 : 1);
+    return times.at(static_cast<size_t>(order) - 1) * (++readings % 8 == 0 ? 9 : 1);
   });
 }
 

@@ -13,11 +13,11 @@ namespace qkern::detail::inline QKERN_FLAGS {
 /// Fewer weights than this are read too soon to be timed.
 inline constexpr size_t kLeastTrialBytes = size_t{256} << 10;
 inline constexpr size_t kTrialBytes = size_t{512} << 10;
-inline constexpr size_t kTrialRounds = 5;
+inline constexpr size_t kTrialRounds = 7;
 
-/// The fastest order, from each one's time over that of four_streams in the same round. Another
-/// must win by a margin, so that noise does not make two runs differ, and so must the bare stream
-/// over the prefetched one. `time(order)` is called with each in turn.
+/// The fastest order, from each one's time over that of four_streams in the same round. A later
+/// order must beat an earlier one by a margin in five rounds of seven, so that noise seldom makes
+/// two runs differ. `time(order)` is called with each in turn.
 template <class Time>
 ReadOrder fastest_read_order(const Time& time) noexcept {
   constexpr size_t kOrders = all_read_orders.size();
@@ -33,7 +33,7 @@ ReadOrder fastest_read_order(const Time& time) noexcept {
   size_t best = 0;
   for (size_t i = 0; i < kOrders; ++i) {
     std::sort(shares[i], shares[i] + kTrialRounds);
-    if (shares[i][kTrialRounds / 2] + kMargin < shares[best][kTrialRounds / 2]) best = i;
+    if (shares[i][kTrialRounds - 3] + kMargin < shares[best][kTrialRounds / 2]) best = i;
   }
   return all_read_orders[best];
 }
