@@ -119,6 +119,16 @@ struct Bf16Form {
   }
 };
 
+template <class Tiles, TileShape kShape, class Input>
+constexpr void replace_tiles(Kernel<Input>& kernel) noexcept {
+  const Kernel<Input> vectors = kernel;
+  kernel = kernel_of<Input, Tiles, kShape>(kIsa, vectors.activations, vectors.prepare);
+  kernel.expand = vectors.expand;
+  kernel.expanded_panel_bytes = vectors.expanded_panel_bytes;
+  kernel.enter = enter;
+  kernel.leave = leave;
+}
+
 /// The kernels of avx512_vnni, with matrix tiles for many rows.
 struct Kernels : KernelsWithBf16 {
   static constexpr KernelSet<float> bf16() noexcept {
@@ -133,16 +143,5 @@ struct Kernels : KernelsWithBf16 {
     replace_tiles<MatrixTile<ExactForm>, kExactMatrixShape>(kernels.packed.many_rows);
     kernels.packed.many_rows.prepare = ExactForm::Piece::prepare;
     return kernels;
-  }
-
- private:
-  template <class Tiles, TileShape kShape, class Input>
-  static constexpr void replace_tiles(Kernel<Input>& kernel) noexcept {
-    const Kernel<Input> vectors = kernel;
-    kernel = kernel_of<Input, Tiles, kShape>(kIsa, vectors.activations, vectors.prepare);
-    kernel.expand = vectors.expand;
-    kernel.expanded_panel_bytes = vectors.expanded_panel_bytes;
-    kernel.enter = enter;
-    kernel.leave = leave;
   }
 };
