@@ -13,6 +13,7 @@
 #include "compare/revisions.hpp"
 #include "compare/saved_runs.hpp"
 #include "support/filter.hpp"
+#include "support/result_file.hpp"
 #include "support/text.hpp"
 
 namespace qkern::compare {
@@ -127,10 +128,11 @@ void check_inputs(const Arguments& arguments) {
   }
   for (const std::string& input : inputs) {
     if (input.empty()) throw InputError("an input is an empty string");
-    std::error_code absent;
-    if (fs::equivalent(input, arguments.output, absent)) {
-      throw InputError("--output would overwrite the input " + input);
-    }
+    if (!arguments.commits) bench::protect_input(input);
+  }
+  // Whatever they name, such as --tokens=FILE, the benchmark program may read.
+  for (const std::string& argument : arguments.program.arguments) {
+    bench::protect_input(argument.substr(argument.find('=') + 1));
   }
 }
 
@@ -156,10 +158,7 @@ SavedRuns load(const std::string& path, const Arguments& arguments) {
   const bench::Filter filter(arguments.program.filter);
   bool any = false;
   for (Run& run : saved.runs) {
-    std::error_code absent;
-    if (fs::equivalent(run.source, arguments.output, absent)) {
-      throw InputError("--output would overwrite the input " + run.source);
-    }
+    bench::protect_input(run.source);
     std::erase_if(run.rows, [&](const Row& row) { return !filter.selects(row.name, row.name); });
     any |= !run.rows.empty();
   }

@@ -179,7 +179,7 @@ std::string describe_model(const Row& row) {
   add("tokens_per_second", "{:.1f} tokens/s");
   add("qkern_share", "{:.0f}% of the time in qkern", 100);
   add("perplexity", "perplexity {:.4g}");
-  add("kl_divergence", "KL divergence {:.2g}");
+  add("kl_divergence", "against f32 activations: KL divergence {:.2g}");
   add("top1_agreement", "top-1 agreement {:.1f}%", 100);
   return fmt::format("{}", fmt::join(facts, ", "));
 }

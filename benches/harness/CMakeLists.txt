@@ -13,6 +13,7 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 qkern_own_target(qkern_bench_main)
 set_target_properties(qkern_bench_main PROPERTIES
   EXPORT_NAME bench_main POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(qkern_bench_main PRIVATE QKERN_VERSION="${PROJECT_VERSION}")
 target_include_directories(qkern_bench_main PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/benches>)
 target_link_libraries(qkern_bench_main

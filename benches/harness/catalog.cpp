@@ -4,6 +4,8 @@
 #include <iostream>
 #include <utility>
 
+#include "support/text.hpp"
+
 namespace qkern::bench {
 
 std::string reported_name(const Row& row) {
@@ -32,7 +34,7 @@ void Catalog::unavailable(const std::string& what, const std::string& reason,
       row_names.empty()
           ? selects(what + '/') || filter_.mentions(what.substr(what.rfind('/') + 1))
           : std::ranges::any_of(row_names, [this](const auto& name) { return selects(name); });
-  if (asked_for) std::cerr << what << " is unavailable: " << reason << '\n';
+  if (asked_for) std::cerr << escape_controls(what + " is unavailable: " + reason) << '\n';
 }
 
 bool Catalog::selects(const std::string& row_name) const {

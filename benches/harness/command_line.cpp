@@ -94,6 +94,15 @@ void add_harness_flags(CLI::App& app, CommandLine& line) {
       ->type_name("FOLDER");
   app.add_option("--samples", line.samples, "Stream every sample to this file as JSON Lines")
       ->type_name("FILE");
+  app.add_flag_callback(
+      "--version",
+      [&line] {
+        line.command = [] {
+          std::cout << "qkern " QKERN_VERSION "\n";
+          return 0;
+        };
+      },
+      "Print the version of qkern");
   app.add_flag("--counters", line.counters, "Add cycles, instructions and instructions per cycle");
 }
 

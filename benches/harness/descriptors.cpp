@@ -1,6 +1,7 @@
 #include "harness/descriptors.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "support/result_file.hpp"
 #include "support/usage_error.hpp"
 
 namespace qkern::bench {
@@ -61,10 +63,28 @@ std::optional<int> descriptor_behind(const fs::path& path) {
 }
 
 OutputStream::OutputStream(fs::path path) : path_(std::move(path)) {
+  require_no_input(path_);
   const std::optional<int> descriptor = descriptor_behind(path_);
-  file_.reset(descriptor ? open_copy_of(*descriptor) : std::fopen(path_.c_str(), "we"));
+  file_.reset(descriptor ? open_copy_of(*descriptor) : std::fopen(path_.c_str(), "ae"));
   if (!file_) error_ = errno;
   require_written();
+  if (!descriptor && fs::is_regular_file(path_)) start_afresh();
+}
+
+// The lock comes first, so that a second run changes nothing of the first's.
+void OutputStream::start_afresh() const {
+  if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError("cannot write '" + path_.string() + "': another run is writing it");
+  }
+  if (fs::is_empty(path_)) return;
+  const fs::path copy = path_.string() + ".previous";
+  require_no_input(copy);
+  std::error_code error;
+  if (!fs::copy_file(path_, copy, fs::copy_options::overwrite_existing, error)) {
+    throw UsageError("cannot keep the earlier '" + path_.string() +
+                     "' as a copy: " + error.message());
+  }
+  fs::resize_file(path_, 0);
 }
 
 void OutputStream::write(std::string_view text) {

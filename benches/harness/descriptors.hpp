@@ -20,7 +20,8 @@ void require_standard_output_written();
 /// output is sent to all do. Replacing such a file, or opening it again, loses what else it holds.
 std::optional<int> descriptor_behind(const std::filesystem::path& path);
 
-/// A file written from its start, or the descriptor behind `path` written from where it stands.
+/// The descriptor behind `path`, written from where it stands, or else a file written from its
+/// start. That file is locked against other runs, and what it held is kept as `path`.previous.
 class OutputStream {
  public:
   /// Throws UsageError.
@@ -35,6 +36,8 @@ class OutputStream {
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
+
+  void start_afresh() const;
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, Close> file_;

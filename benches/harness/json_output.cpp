@@ -1,7 +1,6 @@
 #include "harness/json_output.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -48,16 +47,6 @@ Json summary_of(const std::string& name, const std::vector<double>& times) {
           {"max_ns", quantile(times, 1)}};
 }
 
-OutputStream open_after_keeping_a_copy(const std::string& path) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (!descriptor_behind(path) && fs::is_regular_file(path, error) && !fs::is_empty(path, error) &&
-      !fs::copy_file(path, path + ".previous", fs::copy_options::overwrite_existing, error)) {
-    throw UsageError("cannot keep the earlier '" + path + "' as a copy: " + error.message());
-  }
-  return OutputStream(path);
-}
-
 }  // namespace
 
 std::string printable(const std::string& text) {
@@ -67,7 +56,7 @@ std::string printable(const std::string& text) {
   return valid;
 }
 
-SampleLog::SampleLog(const std::string& path) : file_(open_after_keeping_a_copy(path)) {}
+SampleLog::SampleLog(const std::string& path) : file_(path) {}
 
 void SampleLog::run_start(const std::map<std::string, std::string>& context) {
   write_event(file_, "run_start", {{"context", context}});

@@ -5,6 +5,7 @@
 
 #include "harness/descriptors.hpp"
 #include "harness/program.hpp"
+#include "support/text.hpp"
 
 int main(int argc, char** argv) {
   qkern::bench::occupy_closed_standard_descriptors();
@@ -15,7 +16,8 @@ int main(int argc, char** argv) {
     qkern::bench::require_standard_output_written();
     return status;
   } catch (const std::exception& error) {
-    std::cerr << std::filesystem::path(argv[0]).filename().string() << ": " << error.what() << '\n';
+    const std::string program = std::filesystem::path(argv[0]).filename();
+    std::cerr << qkern::bench::escape_controls(program + ": " + error.what()) << '\n';
     return 2;
   }
 }

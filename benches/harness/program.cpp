@@ -1,6 +1,7 @@
 #include "harness/program.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <filesystem>
 #include <iostream>
 #include <memory>
@@ -14,6 +15,7 @@
 #include "harness/recorder.hpp"
 #include "harness/resident.hpp"
 #include "support/result_file.hpp"
+#include "support/text.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -73,6 +75,7 @@ void require_writable_outputs(const CommandLine& command_line) {
   if (command_line.out.empty()) return;
   if (descriptor_behind(command_line.out)) return OutputStream(command_line.out).require_written();
   require_replaceable(command_line.out);
+  require_no_input(path_for_failed_run(command_line.out));
   if (!command_line.samples.empty() && !descriptor_behind(command_line.samples) &&
       fs::weakly_canonical(fs::absolute(command_line.samples)) ==
           fs::weakly_canonical(fs::absolute(command_line.out))) {
@@ -128,7 +131,11 @@ void save_report(const std::filesystem::path& asked, const std::string& report, 
   }
   const std::filesystem::path path = failed ? path_for_failed_run(asked) : asked;
   replace_file(path, report);
-  if (path != asked) std::cerr << "kept " << asked << "; the failed run is " << path << '\n';
+  if (path != asked) {
+    std::cerr << escape_controls("kept \"" + asked.string() + "\"; the failed run is \"" +
+                                 path.string() + '"')
+              << '\n';
+  }
 }
 
 // Google Benchmark used to lend out its console reporter, and now gives it away.
@@ -170,11 +177,18 @@ class Reports {
 
   void finish(bool failed) {
     if (screen_) std::cout << screen_->finish();
-    if (kept_) {
-      const auto path = save_under_new_name(command_line_.results_dir, stem_, kept_->finish());
-      remarks() << "\nSaved " << path.string() << '\n';
+    // The two may lie on different disks, so a failure of one must not lose the other.
+    std::exception_ptr failure;
+    try {
+      if (kept_) {
+        const auto path = save_under_new_name(command_line_.results_dir, stem_, kept_->finish());
+        remarks() << "\nSaved " << escape_controls(path.string()) << '\n';
+      }
+    } catch (const UsageError&) {
+      failure = std::current_exception();
     }
     if (out_) save_report(command_line_.out, out_->finish(), failed);
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:

@@ -85,6 +85,8 @@ struct Workload {
   Counters counters{};             ///< Reported as they are, such as a code size.
   std::string label{};             ///< Shown beside the row.
   std::function<void()> settle{};  ///< Runs untimed before each timed stretch.
+  /// Runs untimed after each, and throws if the result is no longer right.
+  std::function<void()> check_afterwards{};
 };
 
 /// What one iteration does. A count that is not 0 is reported as a rate.

@@ -106,6 +106,7 @@ void Runner::time(Entry& entry, benchmark::State& state) const {
   const auto before = hardware != nullptr ? hardware->read() : PerfCounters::Reading{};
   const Seconds taken = workload.loop(state);
   if (hardware != nullptr) add_perf_counters(before, hardware->read(), state);
+  if (workload.check_afterwards) workload.check_afterwards();
 
   if (entry.floor_ns) {
     apply_floor(entry, taken.count() * 1e9 / static_cast<double>(state.max_iterations));

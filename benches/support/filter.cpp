@@ -55,6 +55,10 @@ void require_within_limits(std::string_view pattern) {
   while (!pattern.empty()) {
     const std::string_view token = pattern.substr(0, token_length(pattern));
     pattern.remove_prefix(token.size());
+    if (token.size() == 2 && token[0] == '\\' && token[1] >= '1' && token[1] <= '9') {
+      throw UsageError(fmt::format(
+          "the filter has the back-reference {}, which can take for ever to match", token));
+    }
     if (token == "(") open_groups.push_back(size);
     if (token == ")" && !open_groups.empty()) {
       before_operand = open_groups.back();

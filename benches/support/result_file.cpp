@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <fstream>
 #include <system_error>
+#include <vector>
 
 #include "support/usage_error.hpp"
 
@@ -13,6 +14,8 @@ namespace qkern::bench {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::vector<fs::path> inputs;
 
 std::error_code last_error() {
   return {errno, std::generic_category()};
@@ -73,7 +76,27 @@ fs::path through_links(const fs::path& path) {
 
 }  // namespace
 
+void protect_input(const fs::path& path) {
+  inputs.push_back(path);
+}
+
+void require_no_input(const fs::path& output) {
+  std::error_code absent;
+  if (!fs::is_regular_file(output, absent)) return;
+  const auto refuse = [&](const std::string& what) {
+    throw UsageError("writing '" + output.string() + "' would overwrite " + what);
+  };
+  for (const fs::path& input : inputs) {
+    if (fs::equivalent(output, input, absent)) refuse("the input " + input.string());
+  }
+  std::string signature(4, '\0');
+  std::ifstream(output, std::ios::binary).read(signature.data(), 4);
+  if (signature == "GGUF") refuse("a model");
+  if (signature == "\177ELF") refuse("a program or a library");
+}
+
 void require_replaceable(const fs::path& path) {
+  require_no_input(path);
   std::error_code absent;
   if (fs::is_directory(path, absent)) {
     cannot_write(path, std::make_error_code(std::errc::is_a_directory));
@@ -83,6 +106,7 @@ void require_replaceable(const fs::path& path) {
 }
 
 void replace_file(const fs::path& path, const std::string& contents) {
+  require_no_input(path);
   if (is_stream(path)) return write_whole(path, contents, path);
   const fs::path target = through_links(path);
   Draft(target, contents).move_to(target);

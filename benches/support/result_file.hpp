@@ -6,7 +6,14 @@
 
 namespace qkern::bench {
 
+/// Marks a file that the program reads, so that no output can be it, by any name or link.
+void protect_input(const std::filesystem::path& path);
+
 // Each of these throws UsageError, naming the path and the cause.
+
+/// Refuses a protected input. It also refuses any model or program, since one may be read without
+/// being named here: as another shard, a plug-in's library, or by a child process.
+void require_no_input(const std::filesystem::path& output);
 
 /// Checks before the run, changing nothing, that replace_file can succeed after it.
 void require_replaceable(const std::filesystem::path& path);

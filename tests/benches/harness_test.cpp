@@ -1,4 +1,7 @@
 // The generic main: exit statuses, failed rows, and the files that a run leaves.
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <csignal>
 
 #include "benches/program_fixture.hpp"
@@ -47,6 +50,7 @@ TEST_F(Harness, RefusesBadUsageAndLeavesTheOutputFileAlone) {
   const std::vector<std::pair<std::string, std::string>> causes{
       {"--benchmark_filter=nothing", "no benchmark matches the filter 'nothing'"},
       {"--benchmark_filter=(", "not a valid regular expression"},
+      {"--benchmark_filter=(.*)*\\1z", "back-reference"},
       {"--no-such-flag", "--no-such-flag"},
       {"stray", "stray"},
       {"--benchmark_format=xml", "xml"},
@@ -305,6 +309,28 @@ TEST_F(Harness, SamplesFollowTheRun) {
   EXPECT_EQ(events[5]["max_ns"], times[2]);
   for (const Json& event : events) EXPECT_EQ(event["version"], 1);
   EXPECT_EQ(read("log.previous"), "earlier");
+}
+
+TEST_F(Harness, ASecondRunLeavesTheFirstsSamplesAlone) {
+  write("log", "so far");
+  const int first = open(path("log").c_str(), O_WRONLY | O_CLOEXEC);
+  ASSERT_EQ(flock(first, LOCK_EX), 0);
+  expect_refusal(TRIAL_BENCH, {kRight, "--samples=log"}, "another run is writing it");
+  close(first);
+  EXPECT_EQ(read("log"), "so far");
+  EXPECT_THAT(files_in("."), ElementsAre("log"));
+}
+
+TEST_F(Harness, AFolderThatFailsDoesNotLoseTheOutputFile) {
+  expect_refusal(
+      TRIAL_BENCH,
+      {"--benchmark_filter=removes_folder", "--results-dir=doomed", "--benchmark_out=out.json"},
+      "doomed");
+  EXPECT_EQ(Json::parse(read("out.json"))["benchmarks"].size(), 1);
+}
+
+TEST_F(Harness, PrintsItsVersion) {
+  EXPECT_THAT(run(TRIAL_BENCH, {"--version"}).out, testing::MatchesRegex("qkern [0-9.]+\n"));
 }
 
 TEST_F(Harness, AKilledRunLeavesWholeSampleLines) {

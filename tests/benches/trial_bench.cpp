@@ -1,5 +1,6 @@
 // Rows that go wrong on purpose, or that report on the harness running them.
 #include <csignal>
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -54,6 +55,10 @@ void add_rows(Registry& registry) {
        .prepare = idle});
   registry.add({.name = "trial/self_timed", .clock = Clock::manual, .prepare = [] {
                   return Workload{.loop = repeat_self_timed([] { return Seconds(0.25); })};
+                }});
+  registry.add({.name = "trial/removes_folder", .prepare = [] {
+                  std::filesystem::remove("doomed");
+                  return Workload{.loop = repeat([] { return 0; })};
                 }});
   for (const std::string name : {"alone/a", "alone/b"}) {
     registry.add({.name = "trial/" + name, .prepare = census});

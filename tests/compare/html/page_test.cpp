@@ -72,7 +72,8 @@ TEST(RunPage, ShowsAModelsFigures) {
       "top1_agreement": 0.975)")});
   EXPECT_EQ(report.lines[0].cells.back(), "100 token/s");
   EXPECT_EQ(report.lines[0].note,
-            "100.0 tokens/s, 90% of the time in qkern, perplexity 13.75, KL divergence 0.0012, "
+            "100.0 tokens/s, 90% of the time in qkern, perplexity 13.75, against f32 activations: "
+            "KL divergence 0.0012, "
             "top-1 agreement 97.5%");
 }
 
