@@ -47,7 +47,9 @@ class LlamaKeys {
 
   void refuse_the_rest() const {
     for (const std::string_view key : file_.keys()) {
-      require(!key.starts_with("llama.") || known_.contains(key),
+      // Other keys are notes, but prism's tell its own runtime to rotate the activations.
+      const bool is_setting = key.starts_with("llama.") || key.starts_with("prism.");
+      require(!is_setting || known_.contains(key),
               fmt::format("the forward pass does not know the setting {:.80}", key));
     }
   }

@@ -7,6 +7,7 @@
 
 #include "forward/forward_rows.hpp"
 #include "forward/tokens.hpp"
+#include "support/result_file.hpp"
 #include "support/text.hpp"
 #include "workloads/sweeps.hpp"
 
@@ -76,6 +77,7 @@ void set_tokens_path(const std::string& path) {
   if (path.empty()) throw UsageError("--tokens: expected the path of a file of token ids");
   if (tokens_path) throw UsageError("--tokens: expected one file, got a second");
   tokens_path = path;
+  protect_input(path);
 }
 
 void summarize_forward_rows(std::span<const Result> results, std::ostream& out) {

@@ -130,6 +130,7 @@ void Study::summarize(std::span<const Result> results, std::ostream& out) const 
   out << fmt::format(
       "\nOn {} tokens {}\n"
       "  Perplexity       {:.3f} with f32 activations, {:.3f} with int8\n"
+      "What int8 activations change, against f32 ones and the same weights\n"
       "  KL divergence    {:.2g}\n"
       "  Top-1 agreement  {:.1f}%\n"
       "\nError from int8 activations: a median of {:.2f}% over {} matrices, and most in\n",

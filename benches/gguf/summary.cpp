@@ -12,6 +12,7 @@
 #include "support/text.hpp"
 #include "workloads/format_rows.hpp"
 #include "workloads/model_file.hpp"
+#include "workloads/tensor_roles.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -117,7 +118,7 @@ Lines products_table(std::span<const Result* const> rows, bool partial) {
 
 std::string describe_experts(const ModelPlan& plan) {
   for (const GgufTensor* tensor : plan.tensors()) {
-    if (tensor->matrices == 1 || tensor->name.find("attn_") != std::string_view::npos) continue;
+    if (!TensorName(tensor->name).stem.ends_with("_exps")) continue;
     return fmt::format(", with {} of {} experts a token", plan.matrices_used(*tensor),
                        tensor->matrices);
   }
@@ -128,10 +129,10 @@ std::string describe_experts(const ModelPlan& plan) {
 
 std::string describe_left_out(const ModelPlan& plan) {
   std::string text;
-  for (const auto& [type_name, tensors, byte_share] : plan.left_out()) {
+  for (const auto& [what, tensors, byte_share] : plan.left_out()) {
     text +=
         fmt::format("{}{} ({} tensor{}, {:.3g}% of the matrices' bytes)", text.empty() ? "" : ", ",
-                    type_name, tensors, tensors == 1 ? "" : "s", 100 * byte_share);
+                    what, tensors, tensors == 1 ? "" : "s", 100 * byte_share);
   }
   return text;
 }
@@ -152,7 +153,7 @@ void print_model_summary(std::span<const Result> results, std::ostream& out) {
                        plan.products(1).size(), describe_experts(plan));
     print_table(products_table(rows, !left_out.empty()), out);
   }
-  if (!left_out.empty()) out << "\nLeft out, as qkern lacks the type: " << left_out << '\n';
+  if (!left_out.empty()) out << "\nLeft out: " << left_out << '\n';
 }
 
 }  // namespace qkern::bench

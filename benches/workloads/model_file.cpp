@@ -8,6 +8,7 @@
 #include <string>
 
 #include "harness/host.hpp"
+#include "support/result_file.hpp"
 #include "support/text.hpp"
 #include "support/usage_error.hpp"
 #include "workloads/format_rows.hpp"
@@ -50,6 +51,21 @@ const std::byte* next_address(WeightArena& arena) {
   return arena.alloc<std::byte>(0)->data();
 }
 
+// The only thing that a row's bytes are refused for is a number that is not finite.
+std::optional<std::size_t> first_refused_row(const GgufTensor& tensor, std::size_t matrix) {
+  const std::span<const std::byte> bytes = tensor.matrix_bytes(matrix);
+  const std::size_t row_bytes = bytes.size() / tensor.rows;
+  for (std::size_t row = 0; row < tensor.rows; ++row) {
+    try {
+      static_cast<void>(Weights::from_bytes(
+          *tensor.format, bytes.subspan(row * row_bytes, row_bytes), 1, tensor.cols));
+    } catch (const std::invalid_argument&) {
+      return row;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 ModelFile::ModelFile(const std::filesystem::path& path) : file_(path), plan_(file_) {
@@ -61,8 +77,7 @@ ModelFile::ModelFile(const std::filesystem::path& path) : file_(path), plan_(fil
   if (!plan_.tensors().empty()) return;
   std::string types;
   for (const LeftOut& type : plan_.left_out()) {
-    types += fmt::format("{}{}", types.empty() ? " in a format that qkern has, only " : ", ",
-                         type.type_name);
+    types += fmt::format("{}{}", types.empty() ? " that qkern can time, only " : ", ", type.what);
   }
   throw UsageError(fmt::format("{}: it holds no weight matrix{}", path.string(), types));
 }
@@ -111,8 +126,11 @@ PackedMatrix ModelFile::pack(const GgufTensor& tensor, std::size_t matrix) {
     check_against_bytes(weights, tensor.matrix_bytes(matrix));
     return {std::move(weights), {start, next_address(*arena_)}};
   } catch (const std::exception& error) {
-    throw UsageError(fmt::format("{}: cannot use tensor \"{}\": {}", file_.path().string(),
-                                 tensor.name, error.what()));
+    const std::optional<std::size_t> row = first_refused_row(tensor, matrix);
+    throw UsageError(fmt::format(
+        "{}: cannot use tensor \"{}\"{}: {}", file_.path().string(), tensor.name,
+        tensor.matrices > 1 ? fmt::format(", expert {}", matrix) : "",
+        row ? fmt::format("row {} has a weight that is not finite", *row) : error.what()));
   }
 }
 
@@ -124,6 +142,7 @@ void open_user_model(const std::filesystem::path& path) {
   if (path.empty()) throw UsageError("--model: expected the path of a GGUF file");
   if (given_model) throw UsageError("--model: expected one model, got a second");
   given_model.emplace(path);
+  protect_input(path);
 }
 
 }  // namespace qkern::bench

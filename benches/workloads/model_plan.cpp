@@ -1,55 +1,33 @@
 #include "workloads/model_plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "support/text.hpp"
+#include "workloads/tensor_roles.hpp"
+
 namespace qkern::bench {
 namespace {
 
 using namespace std::string_view_literals;
-
-// Two-dimensional tensors that are looked up, added or convolved.
-constexpr std::array kNotMultiplied{"_embd."sv, "token_types"sv, "attn_rel_b"sv, ".bias"sv,
-                                    "norm"sv,   "conv1d"sv,      "ssm_a"sv};
 
 // The steps of a layer, by the start of their names. The first match counts.
 constexpr std::array kLayerSteps{"attn_q"sv,       "attn_k"sv,   "attn_v"sv, "attn_"sv,
                                  "ssm_in"sv,       "ssm_x"sv,    "ssm_dt"sv, "ssm_"sv,
                                  "ffn_gate_inp"sv, "ffn_gate"sv, "ffn_up"sv, "ffn_"sv};
 
-bool name_has(const GgufTensor& tensor, std::string_view part) {
-  return tensor.name.find(part) != std::string_view::npos;
-}
-
-bool is_multiplied(const GgufTensor& tensor, const GgufTensor* head) {
-  if (tensor.bytes.empty() || tensor.rows <= 1 || tensor.cols <= 1) return false;
-  if (&tensor == head || name_has(tensor, "ssm_alpha")) return true;
-  return std::ranges::none_of(kNotMultiplied, [&](auto part) { return name_has(tensor, part); });
-}
-
-// A model with no output matrix ties it to the embedding.
-const GgufTensor* output_head(const GgufFile& file) {
-  const GgufTensor* own = file.find("output.weight");
-  return own != nullptr ? own : file.find("token_embd.weight");
-}
-
 // Files list their tensors in any order, often that of the alphabet.
-std::pair<std::size_t, std::ptrdiff_t> layer_and_step(std::string_view name) {
-  constexpr std::string_view kLayer = "blk.";
-  std::size_t layer = SIZE_MAX;
-  if (name.starts_with(kLayer)) {
-    name.remove_prefix(kLayer.size());
-    std::from_chars(name.data(), name.data() + name.size(), layer);
-    name.remove_prefix(name.find('.') + 1);
-  }
-  const auto step = std::ranges::find_if(kLayerSteps, [=](auto s) { return name.starts_with(s); });
-  return {layer, step - kLayerSteps.begin()};
+std::pair<std::size_t, std::ptrdiff_t> layer_and_step(const TensorName& name) {
+  const auto step =
+      std::ranges::find_if(kLayerSteps, [&](auto s) { return name.stem.starts_with(s); });
+  return {name.layer.value_or(SIZE_MAX), step - kLayerSteps.begin()};
 }
 
 std::vector<MatrixKind> kinds_of(const std::vector<const GgufTensor*>& tensors) {
@@ -64,52 +42,95 @@ std::vector<MatrixKind> kinds_of(const std::vector<const GgufTensor*>& tensors) 
   return kinds;
 }
 
-std::vector<LeftOut> without_format(const std::vector<const GgufTensor*>& tensors) {
+// Empty for a matrix that is timed.
+std::string why_left_out(const GgufTensor& tensor, const TensorRoles& roles) {
+  if (roles.of(tensor) == Role::multiplied)
+    return tensor.format ? "" : std::string(tensor.type_name);
+  const TensorName name(tensor.name);
+  return escape_controls(fmt::format("{}{}{:.40} of unknown role", name.stack,
+                                     name.stack.empty() ? "" : ".", name.stem));
+}
+
+std::vector<LeftOut> left_out_of(const std::vector<const GgufTensor*>& tensors,
+                                 const TensorRoles& roles) {
   double all_bytes = 0;
   for (const GgufTensor* tensor : tensors) all_bytes += static_cast<double>(tensor->bytes.size());
-  std::vector<LeftOut> types;
+  std::vector<LeftOut> kinds;
+  std::map<std::string, std::size_t> index_of;
   for (const GgufTensor* tensor : tensors) {
-    if (tensor->format) continue;
-    auto type = std::ranges::find(types, tensor->type_name, &LeftOut::type_name);
-    if (type == types.end()) type = types.insert(type, {tensor->type_name, 0, 0});
-    ++type->tensors;
-    type->byte_share += static_cast<double>(tensor->bytes.size()) / all_bytes;
+    const std::string what = why_left_out(*tensor, roles);
+    if (what.empty()) continue;
+    const auto [entry, is_new] = index_of.try_emplace(what, kinds.size());
+    if (is_new) kinds.push_back({what, 0, 0});
+    ++kinds[entry->second].tensors;
+    kinds[entry->second].byte_share += static_cast<double>(tensor->bytes.size()) / all_bytes;
   }
-  return types;
+  return kinds;
+}
+
+// The setting is one number, or one for each layer.
+std::vector<std::size_t> read_experts_used(const GgufFile& file) {
+  const std::string key = setting_of(file, "expert_used_count");
+  try {
+    return file.find_value<std::vector<std::size_t>>(key).value_or(std::vector<std::size_t>{});
+  } catch (const GgufError&) {
+    return {file.value<std::size_t>(key)};
+  }
 }
 
 }  // namespace
 
-ModelPlan::ModelPlan(const GgufFile& file) {
-  const GgufTensor* head = output_head(file);
+ModelPlan::ModelPlan(const GgufFile& file) : experts_used_(read_experts_used(file)) {
+  const TensorRoles roles(file);
   for (const GgufTensor& tensor : file.tensors()) {
-    if (is_multiplied(tensor, head)) tensors_.push_back(&tensor);
+    if (roles.of(tensor) != Role::not_multiplied) tensors_.push_back(&tensor);
   }
-  std::ranges::stable_sort(tensors_, {}, [head](const GgufTensor* tensor) {
-    return std::pair(tensor == head, layer_and_step(tensor->name));
+  std::ranges::stable_sort(tensors_, {}, [&](const GgufTensor* tensor) {
+    return std::pair(tensor == roles.output_head(), layer_and_step(TensorName(tensor->name)));
   });
-  left_out_ = without_format(tensors_);
-  std::erase_if(tensors_, [](const GgufTensor* tensor) { return !tensor->format; });
+  for (const GgufTensor* tensor : tensors_) {
+    const TensorName name(tensor->name);
+    if (!name.expert) continue;
+    std::size_t& experts = experts_apart_[name.layer.value_or(0)];
+    experts = std::max(experts, std::min(*name.expert, file.tensors().size()) + 1);
+  }
+  left_out_ = left_out_of(tensors_, roles);
+  std::erase_if(tensors_,
+                [&](const GgufTensor* tensor) { return !why_left_out(*tensor, roles).empty(); });
   kinds_ = kinds_of(tensors_);
+}
 
-  const std::string architecture(
-      file.find_value<std::string_view>("general.architecture").value_or(""));
-  experts_used_ = file.find_value<std::size_t>(architecture + ".expert_used_count").value_or(0);
+std::size_t ModelPlan::experts_used(const GgufTensor& tensor, std::size_t experts) const {
+  if (experts_used_.empty()) return experts;
+  const std::size_t layer = TensorName(tensor.name).layer.value_or(0);
+  const std::size_t used = experts_used_[std::min(layer, experts_used_.size() - 1)];
+  return used == 0 ? experts : std::min(used, experts);
 }
 
 std::size_t ModelPlan::matrices_used(const GgufTensor& tensor) const {
-  // Attention's three-dimensional tensors hold a matrix for each head, not for each expert.
-  if (experts_used_ == 0 || name_has(tensor, "attn_")) return tensor.matrices;
-  return std::min(experts_used_, tensor.matrices);
+  // Other three-dimensional tensors hold a matrix for each head, say, and all are used.
+  const bool holds_experts = TensorName(tensor.name).stem.ends_with("_exps");
+  return holds_experts ? experts_used(tensor, tensor.matrices) : tensor.matrices;
 }
 
 std::vector<ModelProduct> ModelPlan::products(std::size_t m) const {
   std::vector<ModelProduct> products;
+  // Matrix `matrix` of the tensor is number `index` of `count`, among which `turns` are dealt.
+  const auto deal = [&](const GgufTensor* tensor, std::size_t matrix, std::size_t index,
+                        std::size_t count, std::size_t turns) {
+    if (index >= turns) return;
+    products.push_back(
+        {tensor, matrix, {(turns - index - 1) / count + 1, tensor->rows, tensor->cols}});
+  };
   for (const GgufTensor* tensor : tensors_) {
+    if (const TensorName name(tensor->name); name.expert) {
+      const std::size_t experts = experts_apart_.at(name.layer.value_or(0));
+      deal(tensor, 0, *name.expert, experts, m * experts_used(*tensor, experts));
+      continue;
+    }
     const std::size_t turns = m * matrices_used(*tensor);
-    for (std::size_t matrix = 0; matrix < std::min(turns, tensor->matrices); ++matrix) {
-      const std::size_t tokens = (turns - matrix - 1) / tensor->matrices + 1;
-      products.push_back({tensor, matrix, {tokens, tensor->rows, tensor->cols}});
+    for (std::size_t matrix = 0; matrix < tensor->matrices; ++matrix) {
+      deal(tensor, matrix, matrix, tensor->matrices, turns);
     }
   }
   return products;

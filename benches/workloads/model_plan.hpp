@@ -1,9 +1,9 @@
-// Which of a GGUF model's tensors are multiplied for a token, and in what order. GGUF stores no
-// graph, so this goes by llama.cpp's names for them.
+// Which of a GGUF model's tensors are multiplied for a token, and in what order.
 #pragma once
 
 #include <cstddef>
-#include <string_view>
+#include <map>
+#include <string>
 #include <vector>
 
 #include <qkern/gguf.hpp>
@@ -26,11 +26,11 @@ struct MatrixKind {
   std::vector<const GgufTensor*> tensors;
 };
 
-/// The matrices of a type that qkern lacks.
+/// The matrices of a type that qkern lacks, or those of one name whose role is not known.
 struct LeftOut {
-  std::string_view type_name;
+  std::string what;  ///< "IQ2_XS", or "ffn_other of unknown role"
   std::size_t tensors;
-  double byte_share;  ///< Of all the matrices that the model multiplies.
+  double byte_share;  ///< Of all the matrices that the model multiplies, or may.
 };
 
 class ModelPlan {
@@ -50,10 +50,13 @@ class ModelPlan {
   [[nodiscard]] std::size_t matrices_used(const GgufTensor& tensor) const;
 
  private:
+  [[nodiscard]] std::size_t experts_used(const GgufTensor& tensor, std::size_t experts) const;
+
   std::vector<const GgufTensor*> tensors_;
   std::vector<MatrixKind> kinds_;
   std::vector<LeftOut> left_out_;
-  std::size_t experts_used_ = 0;  // 0 if the file does not say
+  std::vector<std::size_t> experts_used_;  // for each layer, or one for all; empty if not said
+  std::map<std::size_t, std::size_t> experts_apart_;  // how many a layer has, if they are stored so
 };
 
 /// The most rows and the most columns of any matrix, with that batch.

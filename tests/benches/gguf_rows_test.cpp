@@ -63,6 +63,70 @@ TEST(ModelPlan, AnEmbeddingThatIsNotTiedIsOnlyLookedUp) {
   EXPECT_EQ(products.back(), "output.weight 1x50x64");
 }
 
+// Each tensor is 2x2, or holds `matrices` of those.
+GgufWriter model_of(const char* architecture, const Strings& stems, std::uint64_t matrices = 1) {
+  GgufWriter model;
+  model.value("general.architecture", architecture);
+  for (const std::string& stem : stems) {
+    model.tensor(stem + ".weight", test::kF32, {2, 2, matrices}, std::string(16 * matrices, 0));
+  }
+  return model;
+}
+
+TEST(ModelPlan, CountsOnlyWhatATokenOfTextGoesThrough) {
+  const Strings just_q{"blk.0.attn_q.weight 1x2x2"};
+  EXPECT_EQ(
+      products_of(model_of("bert", {"token_embd", "position_embd", "blk.0.attn_q", "cls"}), 1),
+      just_q);
+  EXPECT_EQ(products_of(model_of("new", {"token_embd", "blk.0.attn_q"})
+                            .value("new.attention.causal", false)
+                            .value("new.pooling_type", 1U),
+                        1),
+            just_q);
+  EXPECT_EQ(
+      products_of(model_of("gemma3", {"blk.0.attn_q", "v.blk.0.attn_q", "a.blk.0.ffn_up", "mm.0"}),
+                  1),
+      just_q);
+  EXPECT_EQ(products_of(model_of("lfm2", {"blk.0.attn_q", "blk.0.shortconv.conv"}), 1), just_q);
+  EXPECT_EQ(products_of(model_of("glm4moe", {"blk.0.attn_q", "blk.1.attn_q", "blk.1.nextn.eh_proj"})
+                            .value("glm4moe.block_count", 2U)
+                            .value("glm4moe.nextn_predict_layers", 1U),
+                        1),
+            just_q);
+  EXPECT_EQ(products_of(
+                model_of("deepseek2", {"blk.0.attn_kv_b", "blk.0.attn_k_b", "blk.1.attn_kv_b"}), 1),
+            (Strings{"blk.0.attn_k_b.weight 1x2x2", "blk.1.attn_kv_b.weight 1x2x2"}));
+  // It looks both ways, but is no encoder.
+  EXPECT_EQ(products_of(model_of("dream", {"token_embd"}).value("dream.attention.causal", false), 1)
+                .size(),
+            1);
+}
+
+TEST(ModelPlan, DealsTokensToExpertsThatAreStoredApartOrCountedByLayer) {
+  const GgufWriter apart = model_of("llama", {"blk.0.ffn_up.0", "blk.0.ffn_up.1", "blk.0.ffn_up.2"})
+                               .value("llama.expert_used_count", 2U);
+  EXPECT_EQ(products_of(apart, 1),
+            (Strings{"blk.0.ffn_up.0.weight 1x2x2", "blk.0.ffn_up.1.weight 1x2x2"}));
+  EXPECT_EQ(products_of(apart, 2),
+            (Strings{"blk.0.ffn_up.0.weight 2x2x2", "blk.0.ffn_up.1.weight 1x2x2",
+                     "blk.0.ffn_up.2.weight 1x2x2"}));
+  const GgufWriter by_layer = model_of("moe", {"blk.0.ffn_up_exps", "blk.1.ffn_up_exps"}, 4)
+                                  .value("moe.expert_used_count", std::vector{1U, 2U});
+  EXPECT_EQ(products_of(by_layer, 1),
+            (Strings{"blk.0.ffn_up_exps.weight 1x2x2", "blk.1.ffn_up_exps.weight 1x2x2",
+                     "blk.1.ffn_up_exps.weight 1x2x2"}));
+}
+
+TEST(ModelPlan, ListsAMatrixOfUnknownRoleAsLeftOut) {
+  const std::string bytes =
+      model_of("new", {"blk.0.attn_q", "blk.0.novel", "blk.1.novel", "blk.1.attn_q"}).bytes();
+  const GgufFile file = GgufFile::from_memory(test::bytes_of(bytes));
+  const ModelPlan plan(file);
+  EXPECT_EQ(plan.products(1).size(), 2);
+  EXPECT_THAT(plan.left_out(),
+              testing::ElementsAre(testing::FieldsAre("novel of unknown role", 2, 0.5)));
+}
+
 class GgufRows : public ProgramFixture {
  protected:
   Strings with_model(const GgufWriter& model, Strings arguments) {
@@ -138,16 +202,51 @@ TEST_F(GgufRows, AFileThatCannotBeUsedExitsWith2) {
   expect_refusal(QKERN_BENCH, {"--model=cut.gguf"}, "cut off in tensor");
   expect_refusal(
       QKERN_BENCH,
-      with_model(GgufWriter().tensor("w", test::kIq2Xs, {256, 2}, std::string(148, 'x')), {}),
+      with_model(
+          GgufWriter().tensor("output.weight", test::kIq2Xs, {256, 2}, std::string(148, 'x')), {}),
       "only IQ2_XS");
+  std::string experts = random_tensor(Format::q8_0, 12, 64);
+  experts.replace((2 * 4 + 3) * 68 + 34, 2, "\xFF\xFF");
   const GgufWriter not_finite =
-      tiny_model().tensor("bad", test::kQ8_0, {32, 2}, std::string(68, '\xFF'));
-  expect_refusal(QKERN_BENCH, with_model(not_finite, {}), "tiny.gguf: cannot use tensor \"bad\"");
+      tiny_model().tensor("blk.2.ffn_down_exps.weight", test::kQ8_0, {64, 4, 3}, experts);
+  expect_refusal(
+      QKERN_BENCH, with_model(not_finite, {}),
+      "tiny.gguf: cannot use tensor \"blk.2.ffn_down_exps.weight\", expert 2: row 3 has");
+}
+
+TEST_F(GgufRows, NoOutputMayBeAnInputByAnyPath) {
+  const Strings model = with_model(tiny_model(), {"--tokens=ids.txt"});
+  const std::string bytes = read("tiny.gguf");
+  write("ids.txt", "1 2");
+  write("shard.gguf", bytes);
+  write("log", "earlier");
+  std::filesystem::create_hard_link(path("ids.txt"), path("twin"));
+  std::filesystem::create_symlink("tiny.gguf", path("link"));
+  std::filesystem::create_symlink("tiny.gguf", path("log.previous"));
+  for (const std::string output : {"--benchmark_out=tiny.gguf", "--benchmark_out=link",
+                                   "--benchmark_out=twin", "--benchmark_out=shard.gguf",
+                                   "--samples=./tiny.gguf", "--samples=ids.txt", "--samples=log"}) {
+    expect_refusal(QKERN_BENCH, {model[0], model[1], output}, "would overwrite");
+  }
+  EXPECT_EQ(read("tiny.gguf"), bytes);
+  EXPECT_EQ(read("shard.gguf"), bytes);
+  EXPECT_EQ(read("ids.txt") + read("log"), "1 2earlier");
+}
+
+TEST_F(GgufRows, NamesCannotSteerTheTerminal) {
+  const GgufWriter model = tiny_model().tensor("\033[2J", test::kF32, {2, 2}, std::string(16, 0));
+  for (const Strings& arguments : {with_model(model, {"--benchmark_filter=products_a8/1t/1$"}),
+                                   Strings{"--model=\033[2J.gguf"}}) {
+    const auto result = run(QKERN_BENCH, arguments);
+    EXPECT_THAT(result.out + result.err,
+                testing::AllOf(HasSubstr("\\x1b[2J"), testing::Not(HasSubstr("\033"))));
+  }
 }
 
 TEST_F(GgufRows, AModelThatDoesNotFitIsRefusedBeforeLoading) {
   constexpr std::uint64_t kSide = 1 << 19;
-  const Strings arguments = with_model(GgufWriter().entry("w", test::kF32, {kSide, kSide}, 0), {});
+  const Strings arguments =
+      with_model(GgufWriter().entry("output.weight", test::kF32, {kSide, kSide}, 0), {});
   std::filesystem::resize_file(path("tiny.gguf"), 4 * kSide * kSide + 1024);  // A sparse terabyte.
   const auto result = run(QKERN_BENCH, arguments);
   EXPECT_EQ(result.code, 2);

@@ -33,6 +33,8 @@ std::string verdict_with_tensor(const std::string& name, std::size_t rows, std::
 
 TEST(ForwardArchitecture, NamesEachFeatureThatThePassLacks) {
   EXPECT_THAT(verdict_with("general.architecture", "qwen2"), HasSubstr("not qwen2"));
+  EXPECT_THAT(verdict_with("prism.hadamard.block_size", 64U), HasSubstr("prism.hadamard"));
+  EXPECT_EQ(verdict_with("publisher.quantized_at", "noon"), "accepted");
   EXPECT_THAT(verdict_with("llama.rope.scaling.type", "yarn"), HasSubstr("rope scaling"));
   EXPECT_THAT(verdict_with("llama.rope.scaling.factor", 4.0F), HasSubstr("rope scaling"));
   EXPECT_THAT(verdict_with("llama.rope.scale_linear", 2.0F), HasSubstr("rope scaling"));
