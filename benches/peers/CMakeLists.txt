@@ -6,9 +6,9 @@ qkern_own_target(qkern_ratios)
 target_link_libraries(qkern_ratios PUBLIC qkern_bench_support fmt::fmt)
 
 add_library(qkern_lanes STATIC
-  contests.cpp crash_guard.cpp entrant.cpp fairness.cpp fenced_memory.cpp format_rows.cpp
+  contests.cpp crash_guard.cpp edge_check.cpp entrant.cpp fairness.cpp fenced_memory.cpp format_rows.cpp
   kernel_rows.cpp known_peers.cpp matrices.cpp operands.cpp peer.cpp plugin.cpp plugin_entrant.cpp
-  plugin_runners.cpp problem.cpp qkern_lanes.cpp race.cpp)
+  plugin_runners.cpp problem.cpp qkern_lanes.cpp race.cpp unique_symbols.cpp)
 qkern_own_target(qkern_lanes)
 target_link_libraries(qkern_lanes PUBLIC qkern_ratios PRIVATE ${CMAKE_DL_LIBS})
 foreach(peer IN ITEMS onednn onnxruntime)

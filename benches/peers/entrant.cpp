@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <stdexcept>
 #include <thread>
 
 #include <qkern/threads.hpp>
@@ -27,10 +28,18 @@ class Stopwatch {
     return mode.threads == 1 && waits() == waits_ && cpu.count() > 0 ? cpu : wall;
   }
 
+  // Whether this thread slept while others did much of the work.
+  [[nodiscard]] bool handed_work_over() const {
+    const Seconds own = thread_time() - cpu_;
+    return waits() != waits_ && time_on(CLOCK_PROCESS_CPUTIME_ID) - all_cpu_ > 1.5 * own;
+  }
+
  private:
-  static Seconds thread_time() {
+  static Seconds thread_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
+
+  static Seconds time_on(clockid_t clock) {
     timespec now{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
   }
 
@@ -42,6 +51,7 @@ class Stopwatch {
 
   long waits_ = waits();
   Seconds cpu_ = thread_time();
+  Seconds all_cpu_ = time_on(CLOCK_PROCESS_CPUTIME_ID);
   std::chrono::steady_clock::time_point wall_ = std::chrono::steady_clock::now();
 };
 
@@ -104,6 +114,11 @@ double Entrant::take_reading() {
   const Stopwatch watch;
   for (std::size_t left = steps; left > 0; --left) step();
   pace_ = std::max<Seconds>(watch.elapsed(mode_) / static_cast<double>(steps), 1ns);
+  // A one-thread row reports this thread's CPU time, which would leave that work out.
+  if (mode_.threads == 1 && watch.handed_work_over()) {
+    throw std::runtime_error(
+        "the kernel was given one thread, but waits while another does its work");
+  }
   if (!error_) error_ = check(copy_);
   return pace_.count() * 1e9;
 }

@@ -36,6 +36,8 @@ class Entrant {
   double take_reading();
   /// The relative L2 error that the check found.
   double error();
+  /// Throws if the lane has gone wrong since then.
+  virtual void check_after_timing() {}
 
   /// Of the latest iteration that was timed.
   [[nodiscard]] Seconds pace() const { return pace_; }

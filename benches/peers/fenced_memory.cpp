@@ -37,6 +37,10 @@ FencedMemory::~FencedMemory() {
   munmap(data_ - page_bytes(), size_ + 2 * page_bytes());
 }
 
+void FencedMemory::make_writable() const {
+  mprotect(data_, size_, PROT_READ | PROT_WRITE);
+}
+
 void FencedMemory::make_read_only() const {
   mprotect(data_, size_, PROT_READ);
 }

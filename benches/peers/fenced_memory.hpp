@@ -16,6 +16,7 @@ class FencedMemory {
   ~FencedMemory();
 
   void make_read_only() const;
+  void make_writable() const;
 
   /// Up to the fence.
   template <class T>

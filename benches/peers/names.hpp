@@ -44,6 +44,7 @@ const char* ratio_counter(std::string_view our_lane);
 
 // Counters. A paired one comes with two more that end in _low and _high.
 inline constexpr const char* kShareCounter = "bandwidth_share";
+inline constexpr const char* kLosslessErrorCounter = "lossless_error";
 inline constexpr const char* kBitsCounter = "bits_per_weight";
 
 struct RowName {

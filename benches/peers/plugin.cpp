@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <utility>
 
 #include "harness/json_output.hpp"
 #include "peers/crash_guard.hpp"
 #include "peers/fairness.hpp"
+#include "peers/unique_symbols.hpp"
 #include "support/text.hpp"
 #include "support/usage_error.hpp"
 
@@ -86,7 +88,7 @@ Plugin Plugin::load(const std::filesystem::path& path, Binding binding) {
   void* library = nullptr;
   while_loading(path, [&] {
     // A bare name would be looked for on the library path, and not in the current folder.
-    library = dlopen(std::filesystem::absolute(path).c_str(),
+    library = dlopen(apart_from_earlier_libraries(std::filesystem::absolute(path)).c_str(),
                      RTLD_LOCAL | (binding == Binding::now ? RTLD_NOW : RTLD_LAZY));
     if (library == nullptr) throw UsageError(std::string("cannot be loaded: ") + dlerror());
     if (dlsym(library, "qkern_kernels_v1") == nullptr) {
@@ -127,12 +129,18 @@ Prepared::Prepared(std::shared_ptr<PluginKernel> kernel, const qkern_problem& pr
   if (state_ == nullptr) throw std::runtime_error(subject_ + " declined what it had accepted");
 }
 
+void Prepared::release() {
+  void* const state = std::exchange(state_, nullptr);
+  if (state == nullptr || kernel_->functions.release == nullptr || !kernel_->crash.empty()) return;
+  subject_ = "the release of " + subject_;
+  call([&] { kernel_->functions.release(state); });
+}
+
 Prepared::~Prepared() {
-  if (kernel_->functions.release == nullptr || !kernel_->crash.empty()) return;
   try {
-    call([this] { kernel_->functions.release(state_); });
+    release();
   } catch (const std::exception& error) {
-    std::cerr << "in release, " << error.what() << '\n';
+    std::cerr << error.what() << '\n';
   }
 }
 

@@ -50,6 +50,8 @@ class Prepared {
   ~Prepared();
 
   void run(const float* a, float* out);
+  /// The destructor does this too, but can only print a crash.
+  void release();
 
  private:
   template <class Body>

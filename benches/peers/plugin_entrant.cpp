@@ -7,6 +7,7 @@
 #include <map>
 
 #include "peers/race.hpp"
+#include "workloads/verify.hpp"
 
 namespace qkern::bench::versus {
 namespace {
@@ -18,6 +19,7 @@ class PluginEntrant final : public Entrant {
       : Entrant(row.mode, copies), products_(std::move(products)) {
     find_operands(row, products_, kernel->needs_positive_scales ? kernel->name : "");
     const int threads = thread_count(row.mode);
+    try_whole_life(kernel, threads);
     if (row.subject == kWholeModel) {
       for (const auto& [matrix, m] : products_) {
         states_.emplace_back(kernel, matrix.problem(matrix.distinct.data(), m, threads));
@@ -25,10 +27,19 @@ class PluginEntrant final : public Entrant {
     } else {
       prepare_copies(kernel, products_.front(), threads, copies);
     }
-    poison_output();
+    counters_["outlier_error"] = check_with(Input::outliers);
+    check_with(Input::ends);
+    counters_[kLosslessErrorCounter] = check_with(Input::lossless);
     run_first_time();
-    counters_["outlier_error"] = check(0);
-    input_ = Input::normal;
+  }
+
+  // Other values at the address that was timed, after however many calls that took.
+  void check_after_timing() override {
+    try {
+      check_with(Input::lossless);
+    } catch (const WrongResult& error) {
+      throw std::runtime_error(fmt::format("after it was timed: {}", error.what()));
+    }
   }
 
  private:
@@ -45,6 +56,28 @@ class PluginEntrant final : public Entrant {
           row, kind, [&] { return std::make_shared<Operands>(product.matrix, product.m); });
       operands_[i] = kinds_[kind].get();
     }
+  }
+
+  // The other states are released when their row has been reported, too late to fail it.
+  void try_whole_life(const std::shared_ptr<PluginKernel>& kernel, int threads) {
+    const Product& product = products_.front();
+    const FencedMemory weights(product.matrix.bytes());
+    product.matrix.write_to(weights.all<std::byte>());
+    weights.make_read_only();
+    Prepared state(kernel,
+                   product.matrix.problem(weights.all<std::byte>().data(), product.m, threads));
+    state.run(operands_.front()->a(Input::outliers), operands_.front()->out());
+    state.release();
+  }
+
+  double check_with(Input input) {
+    input_ = input;
+    poison_output();
+    step();
+    const double error = check(0);
+    input_ = Input::normal;
+    for (Operands* operands : operands_) operands->a(input_);  // now, and not in a reading
+    return error;
   }
 
   // A kernel may read its weights in place, so each state gets its own.
@@ -79,9 +112,9 @@ class PluginEntrant final : public Entrant {
   }
 
   std::vector<Product> products_;
-  Input input_ = Input::outliers;
+  Input input_ = Input::normal;
   std::map<std::string, std::shared_ptr<Operands>> kinds_;
-  std::vector<const Operands*> operands_;
+  std::vector<Operands*> operands_;
   std::optional<FencedMemory> weights_;
   std::deque<Prepared> states_;
 };

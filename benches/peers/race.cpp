@@ -10,6 +10,7 @@
 
 #include "harness/resident.hpp"
 #include "peers/fairness.hpp"
+#include "peers/operands.hpp"
 #include "support/alternation.hpp"
 #include "workloads/stress.hpp"
 #include "workloads/sweeps.hpp"
@@ -117,11 +118,17 @@ Workload workload_of(const Entry& entry) {
                             : entry.make();
   Workload workload{.loop = repeat([entrant] { entrant->step(); }),
                     .counters = entry.counters,
-                    .settle = [entrant] { entrant->settle(); }};
+                    .settle = [entrant] { entrant->settle(); },
+                    .check_afterwards = [entrant] { entrant->check_after_timing(); }};
   // qkern-compare pairs the row with another program's, and launches too often to wait for this.
   if (!resident_requested()) add_pairings(entry, *entrant, workload);
   workload.error = entrant->error();
   workload.counters.merge(Counters(entrant->counters()));
+  const auto lossless = workload.counters.find(kLosslessErrorCounter);
+  if (lossless != workload.counters.end() && lossless->second > kExactError) {
+    workload.label += fmt::format("{}rounds the weights, by {:.2g}%",
+                                  workload.label.empty() ? "" : "; ", 100 * lossless->second);
+  }
   return workload;
 }
 

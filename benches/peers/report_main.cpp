@@ -76,6 +76,7 @@ int report(const Arguments& arguments) {
   if (!arguments.svg.empty() && svg.empty()) {
     throw compare::InputError(arguments.run, "no single-threaded comparison with a peer to chart");
   }
+  bench::protect_input(arguments.run);
   std::vector<std::filesystem::path> taken{std::filesystem::weakly_canonical(arguments.run)};
   for (const std::string& path : {arguments.markdown, arguments.svg}) {
     if (path.empty()) continue;
@@ -108,6 +109,6 @@ int main(int argc, char** argv) try {
   }
   return report(arguments);
 } catch (const std::exception& error) {
-  std::cerr << "qkern-versus-report: " << error.what() << '\n';
+  std::cerr << "qkern-versus-report: " << bench::escape_controls(error.what()) << '\n';
   return 2;
 }

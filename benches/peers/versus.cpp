@@ -2,8 +2,9 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <ostream>
+#include <iostream>
 
+#include "peers/edge_check.hpp"
 #include "peers/fairness.hpp"
 #include "peers/format_rows.hpp"
 #include "peers/kernel_rows.hpp"
@@ -55,7 +56,8 @@ void add_rows(Registry& registry) {
   for (const Peer& peer : peers) describe(registry, peer);
 
   if (user_model() != nullptr && !user_model()->plan().left_out().empty()) {
-    add_note(registry, "products", "leaves out the model's matrices of types that qkern lacks");
+    add_note(registry, "products",
+             "leaves out the model's matrices of a type that qkern lacks or an unknown role");
   }
 
   Absences absences;
@@ -100,6 +102,9 @@ const Registration kVersus{
                 .set = add_kernel_library,
                 .default_filter = "^versus/",
                 .filter_stands_alone = true},
+               {.name = "--check",
+                .help = "Check each --kernel on edge cases, and time nothing",
+                .command = [] { return check_edge_cases(request, std::cout) ? 0 : 1; }},
                {.name = "--formats",
                 .value_name = "NAME,...",
                 .help = "Race only these weight formats, such as q4_k,q8_0",

@@ -67,18 +67,62 @@ TEST(Plugin, TheRatioIsTheKernelsTimeOverQkerns) {
 }
 
 TEST(Plugin, EachKindOfWrongAnswerFailsItsOwnRow) {
-  const BenchRun run =
-      trial("rough too_rough clamps skips_one bad_edge overruns remembers", "16x128x64");
+  const BenchRun run = trial(
+      "rough too_rough clamps skips_one bad_edge overruns remembers tires aborts_in_release "
+      "writes_weights",
+      "16x128x64");
   EXPECT_EQ(run.code, 1);
-  EXPECT_NEAR(run.row("versus/f32/rough").error.value(), 0.04, 1e-4);
-  for (const auto& [kernel, message] : {std::pair{"too_rough", "the error is 6%, over 5%"},
-                                        {"clamps", "with outliers"},
-                                        {"skips_one", "out[15, 127] was not written"},
-                                        {"bad_edge", "result: out[15, 127] is"},
-                                        {"overruns", "past the end"},
-                                        {"remembers", "result: the error is"}}) {
+  for (const auto& [kernel, message] :
+       {std::pair{"too_rough", "the error is 6%, over 5%"},
+        {"rough", "the outputs are 1% too large"},
+        {"tires", "after it was timed"},
+        {"aborts_in_release", "the release of kernel 'aborts_in_release' at f32 16x128x64 crashed"},
+        {"writes_weights", "crashed: Segmentation"},
+        {"clamps", "with outliers"},
+        {"skips_one", "out[15, 127] was not written"},
+        {"bad_edge", "result: out[15, 127] is"},
+        {"overruns", "past the end"},
+        {"remembers", "activation, the error is"}}) {
     EXPECT_THAT(run.row(std::string("versus/f32/") + kernel).message, HasSubstr(message));
   }
+}
+
+TEST(Plugin, ADeepRowHidesNoFaultAndNoWorkOnAnotherThread) {
+  const BenchRun run = trial("drops_tail divides_by_zero delegates", "4x64x8192");
+  EXPECT_EQ(run.code, 1);
+  EXPECT_THAT(run.row("versus/f32/drops_tail").message, HasSubstr("with zeros between"));
+  EXPECT_THAT(run.row("versus/f32/divides_by_zero").message, HasSubstr("is not finite"));
+  EXPECT_THAT(run.row("versus/f32/delegates").message, HasSubstr("another does its work"));
+}
+
+TEST(Plugin, OnlyALaneThatRoundsTheWeightsIsLabelledSo) {
+  const BenchRun run = trial("right rounds_weights", "3x64x256");
+  ASSERT_EQ(run.code, 0) << run.err;
+  EXPECT_LT(run.row("versus/f32/right").counters.at("lossless_error"), 1e-6);
+  EXPECT_NEAR(run.row("versus/f32/rounds_weights").counters.at("lossless_error"), 0.0017, 0.0005);
+  EXPECT_THAT(run.out, HasSubstr("rounds the weights"));
+  EXPECT_EQ(run.out.find("rounds the weights"), run.out.rfind("rounds the weights"));
+}
+
+TEST(Plugin, OfTwoBuildsInCppEachRunsItsOwnKernel) {
+  const BenchRun run({kernel_flag(QKERN_RIGHT_TWIN), kernel_flag(QKERN_WRONG_TWIN),
+                      "--shapes=2x64x256", "--race-time=0", "--benchmark_filter=^versus/.*1t_hot"});
+  EXPECT_TRUE(run.row("versus/f32/twin_1t").measured());
+  EXPECT_THAT(run.row("versus/f32/twin_2_1t").message, HasSubstr("the error is 100%"));
+}
+
+TEST(Plugin, TheCheckNamesTheSmallestCaseThatFailsAndTimesNothing) {
+  const BenchRun run({"--check", kernel_flag(QKERN_TRIAL_KERNELS)},
+                     {"TRIAL_KERNELS= right fours_only "});
+  EXPECT_EQ(run.code, 1);
+  EXPECT_THAT(run.out, AllOf(HasSubstr("right, f32: 990 cases pass"),
+                             HasSubstr("fours_only, f32: FAILS at 1x3x1 on 1 thread")));
+  EXPECT_TRUE(run.saved.rows.empty());
+
+  const BenchRun ours({"--check", kernel_flag(QKERN_OWN_KERNEL), "--formats=q4_0,row_int4"});
+  EXPECT_EQ(ours.code, 0) << ours.out;
+  EXPECT_THAT(ours.out, HasSubstr("q4_0: 495 cases pass"));
+  EXPECT_THAT(BenchRun({"--check"}).err, HasSubstr("--check needs --kernel"));
 }
 
 TEST(Plugin, ACrashIsNamedAndLosesNoOtherRow) {

@@ -54,11 +54,81 @@ static void scaled(void* state, const float* a, float* out, float scale) {
 }
 
 static void rough(void* state, const float* a, float* out) {
-  scaled(state, a, out, 1.04F);
+  scaled(state, a, out, 1.01F);
 }
 
 static void too_rough(void* state, const float* a, float* out) {
   scaled(state, a, out, 1.06F);
+}
+
+/* To bf16, as ik_llama.cpp does with f16 weights. */
+static void rounds_weights(void* state, const float* a, float* out) {
+  qkern_problem rounded = *(const qkern_problem*)state;
+  unsigned* bits = memcpy(malloc(rounded.weight_bytes), rounded.weights, rounded.weight_bytes);
+  for (size_t i = 0; i < rounded.n * rounded.k; ++i) bits[i] = (bits[i] + 0x8000) & 0xffff0000;
+  rounded.weights = bits;
+  right(&rounded, a, out);
+  free(bits);
+}
+
+static void drops_tail(void* state, const float* a, float* out) {
+  const qkern_problem* p = state;
+  right(state, a, out);
+  for (size_t i = 0; i <= last(p); ++i) {
+    out[i] -= a[(i / p->n + 1) * p->k - 1] * ((const float*)p->weights)[(i % p->n + 1) * p->k - 1];
+  }
+}
+
+static void divides_by_zero(void* state, const float* a, float* out) {
+  float size = 0;
+  for (size_t i = 32; i < 64; ++i) size += fabsf(a[i]);
+  scaled(state, a, out, size / size);
+}
+
+static void fours_only(void* state, const float* a, float* out) {
+  const float before = out[last(state)];
+  right(state, a, out);
+  if (((const qkern_problem*)state)->n % 4 == 3) out[last(state)] = before;
+}
+
+static void tires(void* state, const float* a, float* out) {
+  static int calls;
+  if (++calls <= 20) right(state, a, out);
+}
+
+typedef struct {
+  void* state;
+  const float* a;
+  float* out;
+} errand;
+
+static void* run_errand(void* given) {
+  const errand* e = given;
+  fourfold(e->state, e->a, e->out);
+  return NULL;
+}
+
+static void delegates(void* state, const float* a, float* out) {
+  errand e = {state, a, out};
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run_errand, &e) == 0) pthread_join(thread, NULL);
+}
+
+static int has_run;
+
+static void notes_run(void* state, const float* a, float* out) {
+  has_run = 1;
+  right(state, a, out);
+}
+
+static void abort_if_run(void* state) {
+  (void)state;
+  if (has_run) abort();
+}
+
+static void writes_weights(void* state, const float* a, float* out) {
+  right(state, a, out);
+  *(volatile float*)((const qkern_problem*)state)->weights += 0;
 }
 
 static void clamps(void* state, const float* a, float* out) {
@@ -73,7 +143,7 @@ static void skips_one(void* state, const float* a, float* out) {
 
 static void bad_edge(void* state, const float* a, float* out) {
   right(state, a, out);
-  out[last(state)] += 10;
+  if (a[1] != 0) out[last(state)] += 10; /* on dense rows, where the total error hides it */
 }
 
 static void overruns(void* state, const float* a, float* out) {
@@ -109,6 +179,14 @@ const qkern_kernel* qkern_kernels_v1(size_t* count) {
                                      {"fourfold", prepare, fourfold, keep},
                                      {"rough", prepare, rough, NULL},
                                      {"too_rough", prepare, too_rough, keep},
+                                     {"rounds_weights", prepare, rounds_weights, keep},
+                                     {"drops_tail", prepare, drops_tail, keep},
+                                     {"divides_by_zero", prepare, divides_by_zero, keep},
+                                     {"fours_only", prepare, fours_only, keep},
+                                     {"tires", prepare, tires, keep},
+                                     {"delegates", prepare, delegates, keep},
+                                     {"aborts_in_release", prepare, notes_run, abort_if_run},
+                                     {"writes_weights", prepare, writes_weights, keep},
                                      {"clamps", prepare, clamps, keep},
                                      {"skips_one", prepare, skips_one, keep},
                                      {"bad_edge", prepare, bad_edge, keep},
