@@ -28,9 +28,9 @@ std::map<std::string, double> figures_of(const Row& row) {
 }
 
 // Both files are of one run, whose medians Google Benchmark worked out by itself.
-TEST(ReleasedFiles, ARunAndItsSamplesOpenWhole) {
-  const json saved = released_json("run.json");
-  for (const std::string file : {"run.json", "samples.jsonl"}) {
+void expect_to_open_whole(const std::string& folder) {
+  const json saved = released_json(folder + "run.json");
+  for (const std::string& file : {folder + "run.json", folder + "samples.jsonl"}) {
     SCOPED_TRACE(file);
     const compare::Run run = read_runs(kReleased + file).at(0);
     EXPECT_TRUE(run.finished);
@@ -54,6 +54,11 @@ TEST(ReleasedFiles, ARunAndItsSamplesOpenWhole) {
     EXPECT_EQ(position, 2U);
     EXPECT_EQ(run.rows.size(), 2U);
   }
+}
+
+TEST(ReleasedFiles, ARunAndItsSamplesOpenWhole) {
+  expect_to_open_whole("");
+  expect_to_open_whole("878d71d/");
 }
 
 using ReleasedReports = CommandLine;

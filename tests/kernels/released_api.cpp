@@ -1,5 +1,5 @@
-// Uses all that the manual of commit 778bf58 documents, as it documents it. This file must go on
-// compiling and passing unchanged: add to it, never adapt it.
+// Uses all that the manuals of commits 778bf58 and 878d71d document, as they document it. This file
+// must go on compiling and passing unchanged: add to it, never adapt it.
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -7,13 +7,19 @@
 #include <string>
 #include <vector>
 
+#include <qkern/format.hpp>
+#include <qkern/gguf.hpp>
 #include <qkern/int4.hpp>
 #include <qkern/int8.hpp>
+#include <qkern/matmul.hpp>
 #include <qkern/norm.hpp>
 #include <qkern/options.hpp>
 #include <qkern/qgemm.hpp>
 #include <qkern/qkern.hpp>
 #include <qkern/threads.hpp>
+#include <qkern/weights.hpp>
+
+#include "gguf/writer.hpp"
 
 namespace {
 
@@ -135,6 +141,106 @@ void tiers_and_timers() {
   CHECK(stats.median_ns() > 0 && qkern::compute_gflops(6, 3) == 2);
 }
 
+void formats_and_weights() {
+  using qkern::Format;
+  using qkern::Weights;
+  static_assert(static_cast<int>(Format::f32) == 0 && static_cast<int>(Format::q8_0) == 3 &&
+                static_cast<int>(Format::q4_k) == 10 && static_cast<int>(Format::row_int4) == 17);
+  static_assert(static_cast<int>(qkern::Isa::neon_i8mm) == 7 &&
+                static_cast<int>(qkern::Activations::int8) == 1);
+  CHECK(qkern::parse_format("Q4_K") == Format::q4_k &&
+        qkern::format_name(Format::mxfp4) == "mxfp4");
+  CHECK(qkern::format_of_gguf_type(12) == Format::q4_k && qkern::block_depth(Format::q4_k) == 256);
+  CHECK(qkern::is_float(Format::bf16) && qkern::file_bytes(Format::q4_0, 2, 64) == 72);
+
+  const std::vector<float> w(kRows * 256, 0.5f);
+  for (const Format format : qkern::all_formats) {
+    const Weights made = Weights::from_f32(format, w, kRows, 256);
+    std::vector<std::byte> bytes(qkern::file_bytes(format, kRows, 256));
+    made.to_bytes(bytes);
+    qkern::WeightArena arena(Weights::bytes_needed(format, kRows, 256));
+    const Weights read = Weights::from_bytes(format, bytes, kRows, 256, {}, arena.resource());
+    CHECK(read.format() == format && read.rows() == kRows && read.cols() == 256);
+    CHECK(read.memory_bytes() == Weights::bytes_needed(format, kRows, 256));
+    std::vector<float> row(256);
+    read.dequantize_row(2, row);
+    CHECK(std::fabs(row[255] - 0.5f) < 0.01f);
+  }
+  const std::vector<std::byte> zeros(34);
+  CHECK(Weights::from_bytes<Format::q8_0>(zeros, 1, 32).format() == Format::q8_0);
+}
+
+class InlinePool final : public qkern::ThreadPool {
+ public:
+  int threads() const override { return 2; }
+  void run(int count, Task task) override {
+    for (int i = 0; i < count; ++i) task(i);
+    ++runs;
+  }
+
+  int runs = 0;
+};
+
+void matmul_and_pools() {
+  constexpr std::size_t kN = 64;
+  const auto weights =
+      qkern::Weights::from_f32<qkern::Format::q4_0>(std::vector(kN * kCols, 0.5f), kN, kCols);
+  const std::vector<float> a(2 * (kCols + 1), 1.0f), bias(kN, 3.0f), ones(kCols, 1.0f);
+  std::vector<float> out(2 * (kN + 1), 1.0f), other(2 * kN);
+  qkern::matmul(weights, qkern::Strided(a, kCols + 1), 2, out, {bias, 2.0f, true, kN + 1});
+  CHECK(near(out[kN + 1], 68) && out[kN] == 1);
+
+  InlinePool pool;
+  qkern::matmul(weights, a, 2, out, {}, {2, qkern::Activations::int8, qkern::Isa::portable, &pool});
+  const qkern::ProductPath path = qkern::last_product_path();
+  CHECK(near(out[0], 32) && pool.runs > 0 && path.threads == 2 && path.isa == qkern::Isa::portable);
+  CHECK(path.activations == qkern::Activations::int8 && path.tiles != qkern::Tiles::none);
+
+  const qkern::Projection both[] = {{weights, out}, {weights, other, {.bias = bias}}};
+  qkern::matmul(both, a, 2);
+  CHECK(near(out[0], 32) && near(other[0], 35));
+
+  qkern::QuantizedActivations quantized;
+  quantized.assign(a, 2, kCols);
+  qkern::matmul(weights, quantized, out);
+  CHECK(quantized.values().size() == 2 * kCols && near(out[0], 32));
+  quantized.assign_layer_norm(ones, ones, std::vector(kCols, 2.0f), 1e-5f);
+  qkern::matmul(both, quantized);
+  CHECK(near(other[0], 67));
+  quantized.assign_rms_norm(ones, ones, 0);
+  CHECK(near(quantized.values()[0], 1));
+
+  const auto one_format = qkern::Int8Weights::from_f32(ones, 1, kCols);
+  const qkern::Weights& general = one_format;
+  CHECK(general.format() == qkern::Format::row_int8);
+}
+
+void gguf_files() {
+  const std::string bytes =
+      qkern::test::GgufWriter()
+          .value("general.architecture", "llama")
+          .value("sizes", std::vector<int>{4, 5})
+          .tensor("experts", qkern::test::kQ8_0, {32, 3, 2}, std::string(204, '\0'))
+          .bytes();
+  const auto file = qkern::GgufFile::from_memory(qkern::test::bytes_of(bytes), "small");
+  CHECK(file.path() == "small" && file.size_bytes() == bytes.size() && file.keys().size() == 2);
+  CHECK(file.value<std::string_view>("general.architecture") == "llama");
+  CHECK(file.value<std::vector<long>>("sizes").at(1) == 5 && !file.find_value<int>("absent"));
+  const qkern::GgufTensor& tensor = file.tensor("experts");
+  CHECK(file.find("experts") == file.tensors().data() && file.find("absent") == nullptr);
+  CHECK(tensor.name == "experts" && tensor.type_name == "Q8_0" &&
+        tensor.format == qkern::Format::q8_0);
+  CHECK(tensor.cols == 32 && tensor.rows == 3 && tensor.matrices == 2 &&
+        tensor.bytes.size() == 204);
+  CHECK(tensor.matrix_bytes(1).size() == 102 && tensor.weights(1, {}, nullptr).rows() == 3);
+  try {
+    static_cast<void>(qkern::GgufFile("absent.gguf"));
+    CHECK(false);
+  } catch (const qkern::GgufError& error) {
+    CHECK(std::string(error.what()).starts_with("absent.gguf"));
+  }
+}
+
 }  // namespace
 
 int main() try {
@@ -142,6 +248,9 @@ int main() try {
   exact_products();
   nibbles_and_norms();
   tiers_and_timers();
+  formats_and_weights();
+  matmul_and_pools();
+  gguf_files();
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {
   std::puts(error.what());
