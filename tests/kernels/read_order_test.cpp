@@ -14,7 +14,7 @@ class PinnedOrders {
   explicit PinnedOrders(ReadOrders orders) { set_read_orders(orders); }
   PinnedOrders(const PinnedOrders&) = delete;
   PinnedOrders& operator=(const PinnedOrders&) = delete;
-  ~PinnedOrders() { set_read_orders(before_); }
+  ~PinnedOrders() { EXPECT_NO_THROW(set_read_orders(before_)); }
 
  private:
   ReadOrders before_ = read_orders();

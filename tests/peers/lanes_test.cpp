@@ -44,8 +44,9 @@ TEST(Lanes, SolveTheSameProblem) {
 }
 
 TEST(Lanes, ARowFormatAlsoRacesWithOneActivationScaleARow) {
-  const BenchRun run({"--kernel=" QKERN_OWN_KERNEL, "--formats=row_int8,q4_0", "--shapes=9x64x512",
-                      "--threads=1", "--race-time=0", "--benchmark_filter=^versus/.*_hot"});
+  const BenchRun run({std::string("--kernel=") + QKERN_OWN_KERNEL, "--formats=row_int8,q4_0",
+                      "--shapes=9x64x512", "--threads=1", "--race-time=0",
+                      "--benchmark_filter=^versus/.*_hot"});
   ASSERT_EQ(run.code, 0) << run.err;
   EXPECT_GT(run.row("versus/row_int8/qkern_row_1t").error,
             1.2 * run.row("versus/row_int8/qkern_1t").error.value());
