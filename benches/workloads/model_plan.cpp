@@ -44,7 +44,7 @@ std::vector<MatrixKind> kinds_of(const std::vector<const GgufTensor*>& tensors) 
 
 // Empty for a matrix that is timed.
 std::string why_left_out(const GgufTensor& tensor, const TensorRoles& roles) {
-  if (roles.of(tensor) == Role::multiplied)
+  if (roles.of(tensor) == TensorRole::multiplied)
     return tensor.format ? "" : std::string(tensor.type_name);
   const TensorName name(tensor.name);
   return escape_controls(fmt::format("{}{}{:.40} of unknown role", name.stack,
@@ -83,7 +83,7 @@ std::vector<std::size_t> read_experts_used(const GgufFile& file) {
 ModelPlan::ModelPlan(const GgufFile& file) : experts_used_(read_experts_used(file)) {
   const TensorRoles roles(file);
   for (const GgufTensor& tensor : file.tensors()) {
-    if (roles.of(tensor) != Role::not_multiplied) tensors_.push_back(&tensor);
+    if (roles.of(tensor) != TensorRole::not_multiplied) tensors_.push_back(&tensor);
   }
   std::ranges::stable_sort(tensors_, {}, [&](const GgufTensor* tensor) {
     return std::pair(tensor == roles.output_head(), layer_and_step(TensorName(tensor->name)));

@@ -107,25 +107,26 @@ TensorRoles::TensorRoles(const GgufFile& file)
   if (head_ == nullptr) head_ = file.find("token_embd.weight");
 }
 
-Role TensorRoles::of(const GgufTensor& tensor) const {
-  if (tensor.bytes.empty() || tensor.rows <= 1 || tensor.cols <= 1) return Role::not_multiplied;
-  if (&tensor == head_) return Role::multiplied;
+TensorRole TensorRoles::of(const GgufTensor& tensor) const {
+  if (tensor.bytes.empty() || tensor.rows <= 1 || tensor.cols <= 1)
+    return TensorRole::not_multiplied;
+  if (&tensor == head_) return TensorRole::multiplied;
 
   const TensorName name(tensor.name);
   const auto stem_has = [&](std::string_view part) { return has(name.stem, part); };
   if (is_among(kTowers, name.stack) || name.layer >= first_draft_layer_ ||
       name.stem.ends_with(".bias") || is_among(kNotMultiplied, name.stem) ||
       std::ranges::any_of(kNotMultipliedParts, stem_has)) {
-    return Role::not_multiplied;
+    return TensorRole::not_multiplied;
   }
   // Beside a decoder, an encoder works on the prompt alone.
-  if (name.stack == "enc" && !is_encoder_) return Role::unknown;
+  if (name.stack == "enc" && !is_encoder_) return TensorRole::unknown;
   // A file may hold a latent projection both whole and split by heads, and the split one is used.
   if (name.stem == "attn_kv_b" && name.layer &&
       file_.find("blk." + std::to_string(*name.layer) + ".attn_k_b.weight") != nullptr) {
-    return Role::not_multiplied;
+    return TensorRole::not_multiplied;
   }
-  return is_among(kMultiplied, name.stem) ? Role::multiplied : Role::unknown;
+  return is_among(kMultiplied, name.stem) ? TensorRole::multiplied : TensorRole::unknown;
 }
 
 }  // namespace qkern::bench

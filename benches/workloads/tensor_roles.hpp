@@ -21,7 +21,7 @@ struct TensorName {
   std::optional<std::size_t> expert;  ///< 7, in files that store experts apart
 };
 
-enum class Role {
+enum class TensorRole {
   multiplied,
   not_multiplied,  ///< looked up, added or convolved, or not used for a token of text
   unknown
@@ -32,7 +32,7 @@ class TensorRoles {
   /// `file` must outlive this.
   explicit TensorRoles(const GgufFile& file);
 
-  [[nodiscard]] Role of(const GgufTensor& tensor) const;
+  [[nodiscard]] TensorRole of(const GgufTensor& tensor) const;
 
   /// Its own matrix or the tied embedding; null in an encoder.
   [[nodiscard]] const GgufTensor* output_head() const { return head_; }
