@@ -19,7 +19,7 @@ TEST_P(Tier, AKindOfActivationsThatIsLackingGivesWayToTheNextMoreExact) {
     const Weights weights = random_weights(format, 5, 256, random);
     for (const Activations asked : all_activations) {
       const Activations used = documented_activations(isa(), format, asked);
-      EXPECT_EQ(activations_used(format, 256, {1, asked, isa()}), used) << format;
+      EXPECT_EQ(library::activations_used(format, 256, {1, asked, isa()}), used) << format;
       const std::vector<float> out = multiply(weights, a, 2, {1, asked, isa()});
       EXPECT_EQ(last_product_path().activations, used) << format;
       EXPECT_TRUE(same_bits(out, multiply(weights, a, 2, {1, used, isa()}))) << format;

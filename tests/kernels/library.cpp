@@ -29,6 +29,10 @@ bool isa_built_in(Isa isa) {
   return qkern::isa_built_in(isa);
 }
 
+Activations activations_used(Format format, size_t cols, Options options) {
+  return qkern::activations_used(format, cols, options);
+}
+
 bool uses_emulated_instructions([[maybe_unused]] Isa isa) {
 #ifdef QKERN_EMULATED_VNNI_HEADER
   return isa == Isa::avx_vnni || isa == Isa::avx512_vnni;

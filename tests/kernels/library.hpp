@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include <qkern/format.hpp>
 #include <qkern/options.hpp>
 
 namespace qkern::test {
@@ -29,6 +30,7 @@ namespace library {
 
 bool isa_supported(Isa isa);
 bool isa_built_in(Isa isa);
+Activations activations_used(Format format, size_t cols, Options options);
 bool uses_emulated_instructions(Isa isa);
 // Whether the tier has the fused multiply-add that the reference's bits depend on.
 bool fuses_multiply_add(Isa isa);
