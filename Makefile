@@ -48,7 +48,7 @@ bench: configure  ## run the core benchmarks and save them under results/; FILTE
 	  $(if $(value MODEL),--model=$(call quoted,MODEL)) $(ARGS)
 
 models:  ## download a small language model and write it as GGUF files in models/; RECIPES=all
-	tests/gguf/models/make-models "$(MODELS)" "$(REPOSITORY)" $(RECIPES)
+	examples/models/make-models "$(MODELS)" "$(REPOSITORY)" $(RECIPES)
 
 compare: configure  ## measure the working tree, or NEW=revision, against BASE=revision; FILTER and MODEL as for bench
 	$(if $(value BASE),,$(error make compare needs BASE=<revision>, such as BASE=HEAD~1))

@@ -5,9 +5,8 @@ if(QKERN_QUICK_BENCHES)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
-# Later folders attach their groups to qkern-bench, which suites/ creates.
-foreach(folder IN ITEMS support runs harness workloads suites gguf forward peers compilers scan gpu compare)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+add_subdirectory("${PROJECT_SOURCE_DIR}/examples/forward" forward)
+# Each includes only those before it.
+foreach(folder IN ITEMS support runs harness workloads report race groups compare)
+  add_subdirectory(${folder})
 endforeach()

@@ -1,13 +1,10 @@
 qkern_require(nlohmann_json CLI11 fmt)
 
 add_library(qkern_compare STATIC
-  alternation.cpp comparison.cpp output.cpp program.cpp render_html.cpp render_json.cpp
-  render_text.cpp report.cpp repository.cpp revisions.cpp saved_runs.cpp)
+  alternation.cpp comparison.cpp program.cpp render_json.cpp reports.cpp repository.cpp
+  revisions.cpp saved_runs.cpp)
 qkern_own_target(qkern_compare)
-target_link_libraries(qkern_compare
-  PUBLIC qkern_runs fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json)
-add_subdirectory(html)
+target_link_libraries(qkern_compare PUBLIC qkern_report PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(qkern-compare main.cpp)
 qkern_own_target(qkern-compare)

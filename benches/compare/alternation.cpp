@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "support/alternation.hpp"
+#include "support/progress.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -153,9 +154,10 @@ class Schedule {
     for (const std::vector<Trial*>& batch : batches_of(open)) {
       const std::size_t rounds = batch[0]->readings.rounds();
       if (rounds > 0 && out_of_time()) continue;
-      options_.on_progress(
-          {rounds + 1, undecided, trials_.size(),
-           std::max<process::Seconds>(process::Seconds(0), deadline_ - Clock::now())});
+      bench::show_progress(fmt::format(
+          "Launch {}: {} of {} rows undecided, at most {:.0f} s left", rounds + 1, undecided,
+          trials_.size(),
+          std::max(0.0, std::ceil(process::Seconds(deadline_ - Clock::now()).count()))));
       const auto start = Clock::now();
       if (batch.size() == 1) {
         measure_alone(*batch[0]);

@@ -140,7 +140,7 @@ make_harmless_commits() {
   commit_all "Edit a comment"
   # In the first file linked, so that all the code after it has to move.
   echo "int unrelated(int n) { int x = 1; while (n-- > 0) x = x * 31 % 1009; return x; }" \
-    >>"$clone/benches/suites/context.cpp"
+    >>"$clone/benches/groups/core/context.cpp"
   commit_all "Add an unrelated function"
 }
 

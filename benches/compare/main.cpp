@@ -8,11 +8,12 @@
 #include <sstream>
 
 #include "compare/alternation.hpp"
-#include "compare/output.hpp"
-#include "compare/report.hpp"
+#include "compare/reports.hpp"
 #include "compare/revisions.hpp"
 #include "compare/saved_runs.hpp"
+#include "support/descriptors.hpp"
 #include "support/filter.hpp"
+#include "support/progress.hpp"
 #include "support/result_file.hpp"
 #include "support/text.hpp"
 
@@ -145,16 +146,23 @@ std::string format_of(const Arguments& arguments) {
 }
 
 template <typename Result>
-void publish(const Result& result, const Arguments& arguments, const Output& output) {
+void publish(const Result& result, const Arguments& arguments) {
   const std::string format = format_of(arguments);
-  output.write(format == "json"       ? render_json(result)
-               : format == "html"     ? render_html(make_report(result))
-               : format == "markdown" ? render_markdown(make_report(result))
-                                      : render_text(make_report(result), output.wants_colour()));
+  const char* no_colour = std::getenv("NO_COLOR");
+  const bool colour = arguments.output.empty() && bench::is_capable_terminal(stdout) &&
+                      (no_colour == nullptr || *no_colour == '\0');
+  const std::string text = format == "json"       ? render_json(result)
+                           : format == "html"     ? render_html(make_report(result))
+                           : format == "markdown" ? render_markdown(make_report(result))
+                                                  : render_text(make_report(result), colour);
+  bench::clear_progress();
+  if (!arguments.output.empty()) return bench::replace_file(arguments.output, text);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  bench::require_standard_output_written();
 }
 
-SavedRuns load(const std::string& path, const Arguments& arguments) {
-  SavedRuns saved{path, read_runs(path, arguments.program.time)};
+SavedRuns load(const std::string& path, const Arguments& arguments, TimeKind time) {
+  SavedRuns saved{path, read_runs(path, time)};
   const bench::Filter filter(arguments.program.filter);
   bool any = false;
   for (Run& run : saved.runs) {
@@ -175,9 +183,7 @@ Comparison measure(const std::string& old_path, const std::string& new_path,
     old_program.forgo_residence();
     new_program.forgo_residence();
   }
-  ProgressLine line;
   options.threshold = arguments.threshold.value_or(options.threshold);
-  options.on_progress = [&](const Progress& progress) { line.show(progress); };
   return compare_alternating(old_program, new_program, options);
 }
 
@@ -185,8 +191,8 @@ Comparison compare(const Arguments& arguments) {
   const std::vector<std::string>& inputs = arguments.inputs;
   AlternationOptions options = arguments.alternation;
   if (!arguments.commits && !arguments.binaries) {
-    const SavedRuns old_runs = load(inputs[0], arguments);
-    return compare_saved(old_runs, load(inputs[1], arguments),
+    const SavedRuns old_runs = load(inputs[0], arguments, arguments.program.time);
+    return compare_saved(old_runs, load(inputs[1], arguments, arguments.program.time),
                          arguments.threshold.value_or(kSavedThreshold),
                          options.allow_different_cpus);
   }
@@ -199,6 +205,7 @@ Comparison compare(const Arguments& arguments) {
   BuildOptions build = arguments.build;
   build.filter = arguments.program.filter;
   build.on_step = [](const std::string& step) {
+    bench::clear_progress();
     fmt::print(stderr, "{}\n", bench::escape_controls(step));
   };
   const Repository repository = Repository::around_current_folder();
@@ -212,18 +219,22 @@ Comparison compare(const Arguments& arguments) {
 }
 
 // Without a second input there is nothing to compare with, so only a failed row fails.
-int report_saved(const Arguments& arguments, const Output& output) {
-  const SavedRuns saved = load(arguments.inputs[0], arguments);
+int report_saved(const Arguments& arguments) {
+  // A run's table sets each time beside rates, which must agree with it.
+  const bool shows_rates = format_of(arguments) != "json" && !fs::is_directory(arguments.inputs[0]);
+  const TimeKind time = arguments.program.time;
+  const SavedRuns saved = load(arguments.inputs[0], arguments,
+                               shows_rates && time == TimeKind::real ? TimeKind::of_rates : time);
   bool failed = false;
   if (saved.runs[0].source != saved.label) {  // a folder of runs
     const History history = make_history(saved, arguments.alternation.allow_different_cpus);
-    publish(history, arguments, output);
+    publish(history, arguments);
     for (const History::Benchmark& benchmark : history.benchmarks) {
       const std::optional<Row>& last = benchmark.rows.back();
       failed |= last && last->state == Row::State::failed;
     }
   } else {
-    publish(saved.runs[0], arguments, output);
+    publish(saved.runs[0], arguments);
     for (const Row& row : saved.runs[0].rows) failed |= row.state == Row::State::failed;
   }
   return failed ? kRegressed : kPassed;
@@ -240,16 +251,18 @@ int run(int argc, char** argv) {
   }
   check_inputs(arguments);
   const bench::Filter checked(arguments.program.filter);  // a bad one should not cost two builds
-  const Output output(arguments.output);
-  if (arguments.inputs.size() == 1 && !arguments.commits) return report_saved(arguments, output);
+  if (arguments.output == "-") arguments.output.clear();
+  if (!arguments.output.empty()) bench::require_replaceable(arguments.output);  // nor this
+  if (arguments.inputs.size() == 1 && !arguments.commits) return report_saved(arguments);
 
   Comparison comparison = compare(arguments);
   comparison.strict = arguments.strict;
-  publish(comparison, arguments, output);
+  publish(comparison, arguments);
   return summarize(comparison).passed() ? kPassed : kRegressed;
 }
 
 void print_error(const char* message) {
+  bench::clear_progress();
   std::istringstream lines(std::string("qkern-compare: ") + message);
   for (std::string line; std::getline(lines, line);) {
     std::replace(line.begin(), line.end(), '\t', ' ');

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "compare/report.hpp"
+#include "compare/reports.hpp"
 
 namespace qkern::compare {
 namespace {

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "runs/run.hpp"
+#include "support/progress.hpp"
 #include "support/result_file.hpp"
 
 namespace qkern::compare {
@@ -184,7 +185,9 @@ void Builder::compile(const Revision& revision, const fs::path& folder) const {
     configure.push_back(fmt::format("-D{}={}", kLayoutHook, hook.string()));
   }
   for (const std::vector<std::string>& step : {configure, build}) {
-    const process::Result result = process::run({step, environment, folder}, kBuildLimit);
+    process::Command command{step, environment, folder};
+    command.while_waiting = [&] { bench::show_progress("Building " + revision.label); };
+    const process::Result result = process::run(command, kBuildLimit);
     if (!result.ok()) {
       throw InputError(fmt::format("{} does not build: cmake {}\n{}{}", revision.label,
                                    result.describe(), result.out, result.err));

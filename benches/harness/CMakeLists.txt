@@ -3,7 +3,7 @@ qkern_require(benchmark CLI11 fmt nlohmann_json)
 # Everything that a Google Benchmark suite gets by linking it. It knows nothing of the kernels, and
 # its other libraries are compiled in, so an installed copy needs Google Benchmark alone.
 add_library(qkern_bench_main STATIC
-  catalog.cpp cgroup.cpp command_line.cpp descriptors.cpp
+  catalog.cpp cgroup.cpp command_line.cpp
   group.cpp host.cpp json_output.cpp main.cpp perf_counters.cpp
   program.cpp recorder.cpp reference_workload.cpp resident.cpp row.cpp runner.cpp
   table.cpp $<TARGET_OBJECTS:qkern_support_objects>)

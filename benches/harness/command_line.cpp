@@ -15,6 +15,11 @@
 namespace qkern::bench {
 namespace {
 
+constexpr const char* kAboutGoogleFlags =
+    "The flags of the Google Benchmark that this was built with work too. A count of iterations,\n"
+    "as in --benchmark_min_time=100x, needs its release 1.8, and --benchmark_dry_run needs "
+    "1.9.1.\n";
+
 // Has no decimal point, since Google Benchmark reads it later, in the suite's own locale.
 std::string spell_seconds(double seconds) {
   return fmt::format("{:.0f}e-9{}", seconds * 1e9, kMinTimeHasSuffix ? "s" : "");
@@ -169,7 +174,7 @@ CommandLine parse_command_line(int argc, char** argv) {
       if (option->get_name().starts_with("--benchmark_")) option->group("");  // Listed below.
     }
     line.command = [help = app.help()] {
-      std::cout << help << "Every Google Benchmark flag works too:\n" << std::flush;
+      std::cout << help << kAboutGoogleFlags << std::flush;
       benchmark::PrintDefaultHelp();
       return 0;
     };
@@ -203,7 +208,12 @@ void configure_google_benchmark(const CommandLine& command_line, const std::opti
   auto count = static_cast<int>(arguments.size());
   arguments.push_back(nullptr);
   benchmark::Initialize(&count, arguments.data(), refuse_google_flag);
-  if (count > 1) throw UsageError(std::string("unknown or malformed argument: ") + arguments[1]);
+  if (count == 1) return;
+  const std::string unknown = arguments[1];
+  throw UsageError(unknown.starts_with("--benchmark_dry_run")
+                       ? unknown +
+                             " needs Google Benchmark 1.9.1, and this was built with an older one"
+                       : "unknown or malformed argument: " + unknown);
 }
 
 }  // namespace qkern::bench

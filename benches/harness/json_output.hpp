@@ -7,8 +7,8 @@
 #include <span>
 #include <string>
 
-#include "harness/descriptors.hpp"
 #include "harness/repetition.hpp"
+#include "support/descriptors.hpp"
 
 namespace qkern::bench {
 

@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <iostream>
 
-#include "harness/descriptors.hpp"
 #include "harness/program.hpp"
+#include "support/descriptors.hpp"
+#include "support/progress.hpp"
 #include "support/text.hpp"
 
 int main(int argc, char** argv) {
@@ -16,6 +17,7 @@ int main(int argc, char** argv) {
     qkern::bench::require_standard_output_written();
     return status;
   } catch (const std::exception& error) {
+    qkern::bench::clear_progress();
     const std::string program = std::filesystem::path(argv[0]).filename();
     std::cerr << qkern::bench::escape_controls(program + ": " + error.what()) << '\n';
     return 2;

@@ -10,10 +10,11 @@
 
 #include "harness/catalog.hpp"
 #include "harness/classic_locale.hpp"
-#include "harness/descriptors.hpp"
 #include "harness/host.hpp"
 #include "harness/recorder.hpp"
 #include "harness/resident.hpp"
+#include "support/descriptors.hpp"
+#include "support/progress.hpp"
 #include "support/result_file.hpp"
 #include "support/text.hpp"
 
@@ -73,7 +74,6 @@ void require_writable_outputs(const CommandLine& command_line) {
   namespace fs = std::filesystem;
   if (!command_line.results_dir.empty()) require_writable_folder(command_line.results_dir);
   if (command_line.out.empty()) return;
-  if (descriptor_behind(command_line.out)) return OutputStream(command_line.out).require_written();
   require_replaceable(command_line.out);
   require_no_input(path_for_failed_run(command_line.out));
   if (!command_line.samples.empty() && !descriptor_behind(command_line.samples) &&
@@ -124,11 +124,6 @@ std::string file_stem(const Context& context) {
 }
 
 void save_report(const std::filesystem::path& asked, const std::string& report, bool failed) {
-  if (descriptor_behind(asked)) {
-    OutputStream stream(asked);
-    stream.write(report);
-    return stream.require_written();
-  }
   const std::filesystem::path path = failed ? path_for_failed_run(asked) : asked;
   replace_file(path, report);
   if (path != asked) {
@@ -226,6 +221,7 @@ int measure(Catalog& catalog, const std::string& plain_filter, const CommandLine
     ++failed;
     std::cerr << printable(result.name + " failed: " + result.failure) << '\n';
   }
+  clear_progress();
   print_summaries(recorder.results(), reports.remarks());
   const bool timed_nothing = std::ranges::all_of(
       recorder.results(), [](const Result& result) { return result.samples_ns.empty(); });

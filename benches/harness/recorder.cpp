@@ -130,13 +130,25 @@ void Recorder::ReportRuns(const std::vector<Run>& runs) {
 
 void Recorder::Finalize() {
   first_family_ = next_family_;
+  next_to_show_ = next_family_;
+  show_finished_rows();
 }
 
 void Recorder::finish_row(const std::vector<Run>& repetitions) {
-  results_.push_back(result_of(repetitions));
-  if (listeners_.table != nullptr) listeners_.table->print(results_.back());
+  unshown_.emplace(repetitions.front().family_index, result_of(repetitions));
+  show_finished_rows();
   if (listeners_.log != nullptr) listeners_.log->repetitions(repetitions);
   listeners_.runner->finish(repetitions.front().run_name.str());
+}
+
+// Rows that are timed in alternation finish in any order, so each waits for those before it.
+void Recorder::show_finished_rows() {
+  while (!unshown_.empty() && unshown_.begin()->first <= next_to_show_) {
+    auto row = unshown_.extract(unshown_.begin());
+    next_to_show_ = std::max(next_to_show_, row.key() + 1);
+    results_.push_back(std::move(row.mapped()));
+    if (listeners_.table != nullptr) listeners_.table->print(results_.back());
+  }
 }
 
 }  // namespace qkern::bench

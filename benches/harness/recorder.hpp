@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <sstream>
 #include <string>
@@ -55,6 +56,7 @@ class Recorder final : public benchmark::BenchmarkReporter {
 
  private:
   void finish_row(const std::vector<Run>& repetitions);
+  void show_finished_rows();
 
   Listeners listeners_;
   bool show_samples_;
@@ -64,6 +66,8 @@ class Recorder final : public benchmark::BenchmarkReporter {
   double latest_reference_ns_ = 0;
   std::int64_t first_family_ = 0;
   std::int64_t next_family_ = 0;
+  std::int64_t next_to_show_ = 0;
+  std::multimap<std::int64_t, Result> unshown_;  // by family
   std::vector<Result> results_;
 };
 

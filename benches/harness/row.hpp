@@ -87,6 +87,9 @@ struct Workload {
   std::function<void()> settle{};  ///< Runs untimed before each timed stretch.
   /// Runs untimed after each, and throws if the result is no longer right.
   std::function<void()> check_afterwards{};
+  std::optional<double> floor_ns{};  ///< In place of the row's, if a fresher one was measured.
+
+  void add_label(const std::string& text) { label += (label.empty() ? "" : "; ") + text; }
 };
 
 /// What one iteration does. A count that is not 0 is reported as a rate.

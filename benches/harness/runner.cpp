@@ -8,6 +8,7 @@
 
 #include "harness/catalog.hpp"
 #include "harness/host.hpp"
+#include "support/progress.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -60,6 +61,7 @@ void Runner::run(Entry& entry, benchmark::State& state) {
   if (!entry.failure) {
     try {
       entry.last_use = ++uses_;
+      show_progress("Timing " + entry.row->name);
       if (!entry.workload) prepare(entry);
       time(entry, state);
       return;
@@ -82,7 +84,9 @@ void Runner::prepare(Entry& entry) {
     throw;
   }
   if (settings_.log != nullptr) settings_.log->valid(reported_name(row), entry.workload->error);
-  if (settings_.floors && row.floor) entry.floor_ns = row.floor(Ceilings::remembered);
+  if (!settings_.floors || !row.floor) return;
+  entry.floor_ns = entry.workload->floor_ns;
+  if (!entry.floor_ns) entry.floor_ns = row.floor(Ceilings::remembered);
 }
 
 void Runner::make_room(std::size_t bytes) {

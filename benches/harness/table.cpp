@@ -7,26 +7,14 @@
 #include <ostream>
 
 #include "harness/json_output.hpp"
+#include "support/columns.hpp"
+#include "support/progress.hpp"
 #include "support/quantile.hpp"
 
 namespace qkern::bench {
 namespace {
 
-constexpr std::size_t kPageWidth = 120;
-constexpr std::size_t kWidestName = 60;
-
-std::string three_digits(double value) {
-  return fmt::format("{:.{}f}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
-}
-
-std::string time_text(double nanoseconds) {
-  double value = nanoseconds;
-  for (const char* unit : {"ns", "us", "ms"}) {
-    if (value < 999.5) return three_digits(value) + ' ' + unit;
-    value /= 1000;
-  }
-  return three_digits(value) + " s ";
-}
+constexpr std::size_t kWidestName = 50;  // what the figures leave of the page
 
 // Half the distance from the 10th to the 90th percentile of the repetitions.
 std::string spread_text(const Result& result) {
@@ -37,10 +25,6 @@ std::string spread_text(const Result& result) {
 
 std::string billions(double value) {
   return three_digits(value * 1e-9);
-}
-
-std::string percent(double share) {
-  return fmt::format("{:.0f}%", 100 * share);
 }
 
 std::string error_text(double error) {
@@ -61,7 +45,7 @@ std::string note_text(const Result& result) {
 }
 
 std::string columns(const std::array<std::string, 6>& cells) {
-  return fmt::format(" {:>9} {:>7} {:>8} {:>7} {:>9} {:>8}", cells[0], cells[1], cells[2], cells[3],
+  return fmt::format(" {:>8} {:>6} {:>7} {:>6} {:>9} {:>8}", cells[0], cells[1], cells[2], cells[3],
                      cells[4], cells[5]);
 }
 
@@ -82,6 +66,7 @@ void RowTable::print_heading(const std::map<std::string, std::string>& context) 
 }
 
 void RowTable::print(const Result& result) {
+  clear_progress();
   std::string line = fmt::format("{:<{}}", printable(result.name), name_width_);
   if (result.name.size() > name_width_) {
     out_ << line << '\n';
@@ -89,7 +74,7 @@ void RowTable::print(const Result& result) {
   }
   std::string note;
   if (!result.samples_ns.empty()) {
-    line += columns({time_text(result.median_ns), spread_text(result),
+    line += columns({format_time(result.median_ns), spread_text(result),
                      cell(result, "items_per_second", billions),
                      cell(result, "bytes_per_second", billions), cell(result, "roofline", percent),
                      cell(result, "error", error_text)});
@@ -102,20 +87,8 @@ void RowTable::print(const Result& result) {
     line += "  " + note;
     note.clear();
   }
-  out_ << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
-  print_wrapped(note);
-  out_.flush();
-}
-
-void RowTable::print_wrapped(std::string_view text) {
-  constexpr std::string_view kIndent = "    ";
-  constexpr std::size_t kRoom = kPageWidth - kIndent.size();
-  while (!text.empty()) {
-    std::size_t end = std::min(text.find('\n'), text.size());
-    if (end > kRoom) end = std::min(text.rfind(' ', kRoom), end);
-    out_ << kIndent << text.substr(0, end) << '\n';
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  out_ << line.substr(0, line.find_last_not_of(' ') + 1) << '\n'
+       << wrap(note, "    ") << std::flush;
 }
 
 }  // namespace qkern::bench

@@ -1,4 +1,4 @@
-// The terminal table: one line a row, within 120 columns.
+// The terminal table: one line a row.
 #pragma once
 
 #include <cstddef>
@@ -19,8 +19,6 @@ class RowTable {
   void print(const Result& result);
 
  private:
-  void print_wrapped(std::string_view text);
-
   std::ostream& out_;
   std::size_t name_width_ = 4;
 };

@@ -23,6 +23,11 @@ bool looks_like_a_run(const fs::directory_entry& entry) {
 
 }  // namespace
 
+std::optional<double> Row::counter(const std::string& key) const {
+  const auto found = counters.find(key);
+  return found == counters.end() ? std::nullopt : std::optional(found->second);
+}
+
 Row ambiguous_row(const std::string& name) {
   Row row;
   row.name = name;

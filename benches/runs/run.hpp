@@ -18,7 +18,8 @@ struct InputError : std::runtime_error {
       : std::runtime_error(source + ": " + cause) {}
 };
 
-enum class TimeKind { real, cpu };
+// `of_rates` is the time that a row's rates were computed from, and real time if it has none.
+enum class TimeKind { real, cpu, of_rates };
 
 struct Row {
   enum class State { measured, skipped, failed };
@@ -41,6 +42,7 @@ struct Row {
   std::map<std::string, double> counters;  // any others
 
   bool measured() const { return state == State::measured; }
+  std::optional<double> counter(const std::string& key) const;
 };
 
 Row ambiguous_row(const std::string& name);

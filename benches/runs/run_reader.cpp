@@ -99,7 +99,8 @@ class RowCollector {
       row.state = Row::State::skipped;
       row.message = text_in(entry, "skip_message");
     } else {
-      const double time = time_in(entry, records.name, real() ? "real_time" : "cpu_time");
+      const double time = time_in(
+          entry, records.name, is_real(row, entry.contains("cpu_time")) ? "real_time" : "cpu_time");
       const double unit = nanoseconds_per_unit(entry, records.name);
       row.time_ns = time * unit;
       row.timed_ns = row.time_ns * records.iterations;
@@ -134,7 +135,8 @@ class RowCollector {
       return;
     }
     Row row = read_counters(records.name, field(record, "counters"));
-    row.time_ns = time_in(record, records.name, real() ? "real_ns" : "cpu_ns");
+    row.time_ns = time_in(record, records.name,
+                          is_real(row, record.contains("cpu_ns")) ? "real_ns" : "cpu_ns");
     row.cpu_ns = positive_in(record, "cpu_ns");
     records.samples.push_back(checked(row));
   }
@@ -149,7 +151,11 @@ class RowCollector {
   }
 
  private:
-  bool real() const { return time_ == TimeKind::real; }
+  bool is_real(const Row& row, bool has_cpu_time) const {
+    if (time_ != TimeKind::of_rates) return time_ == TimeKind::real;
+    return has_own_clock(row.name) || !has_cpu_time ||
+           !(row.items_per_second || row.bytes_per_second || row.counter("tokens_per_second"));
+  }
 
   static std::string run_name(const Json& entry, const std::string& statistic) {
     std::string name = text_in(entry, "name");

@@ -34,15 +34,4 @@ Ratio Alternation::ratio(double alpha) const {
   return ratio_from_log(trimmed_mean(log_ratios_, alpha));
 }
 
-std::optional<Alternation> alternate(const TakeReading& baseline, const TakeReading& candidate,
-                                     const AlternationPlan& plan) {
-  const auto deadline = std::chrono::steady_clock::now() + plan.budget;
-  Alternation alternation;
-  while (alternation.rounds() < plan.fewest_rounds ||
-         (alternation.rounds() < plan.most_rounds && std::chrono::steady_clock::now() < deadline)) {
-    if (!alternation.add_round(baseline, candidate, plan.round)) return std::nullopt;
-  }
-  return alternation;
-}
-
 }  // namespace qkern::bench

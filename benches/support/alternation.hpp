@@ -1,10 +1,7 @@
 // The ratio of two times, from readings in such fine alternation that noise hits both alike.
-//
-//   const Ratio mine_over_theirs = alternate(time_theirs, time_mine).value().ratio();
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -52,17 +49,5 @@ class Alternation {
   std::array<std::vector<double>, 2> times_;
   std::vector<double> log_ratios_;
 };
-
-/// How many rounds to take. It never depends on the ratios, which would narrow the interval.
-struct AlternationPlan {
-  std::size_t fewest_rounds = 6;
-  std::size_t most_rounds = 31;
-  std::chrono::duration<double> budget{0.5};  ///< Past `fewest_rounds`, none starts after this.
-  RoundLength round{};
-};
-
-/// Takes the rounds one after another. Nothing if a reading fails.
-std::optional<Alternation> alternate(const TakeReading& baseline, const TakeReading& candidate,
-                                     const AlternationPlan& plan = {});
 
 }  // namespace qkern::bench

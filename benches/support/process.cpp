@@ -159,7 +159,8 @@ void Descriptor::reset(int fd) {
   fd_ = fd;
 }
 
-Child::Child(const Command& command) : output_limit_(command.output_limit) {
+Child::Child(const Command& command)
+    : output_limit_(command.output_limit), while_waiting_(command.while_waiting) {
   std::vector<std::string> arguments = command.arguments;
   const std::string cannot_start = "cannot start " + arguments.at(0);
   const std::optional<fs::path> program = find_program(arguments[0]);
@@ -269,6 +270,7 @@ void Child::collect_output(int milliseconds) {
       {{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}}};
   poll(watched.data(), watched.size(), milliseconds);
   throw_if_interrupted();
+  if (while_waiting_) while_waiting_();
   if (watched[0].revents != 0) result_.out_cut |= read_available(out_, result_.out, output_limit_);
   if (watched[1].revents != 0) read_available(err_, result_.err, kErrorLimit);
   if (watched[2].revents != 0) read_available(socket_, received_, kLineLimit);

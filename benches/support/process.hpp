@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,7 @@ struct Command {
   std::vector<std::string> environment{};  // "NAME=value" sets a variable, "NAME" removes one
   std::filesystem::path directory{};       // empty: the current one
   std::size_t output_limit = std::size_t{256} << 20;  // in bytes, of standard output
+  std::function<void()> while_waiting{};  // called several times a second until the program ends
 };
 
 struct Result {
@@ -91,6 +93,7 @@ class Child {
   pid_t guard_ = -1;
   int status_ = 0;
   std::size_t output_limit_;
+  std::function<void()> while_waiting_;
   Descriptor out_, err_, socket_, lifeline_;
   std::string received_;
   Result result_;

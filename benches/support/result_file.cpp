@@ -8,6 +8,7 @@
 #include <system_error>
 #include <vector>
 
+#include "support/descriptors.hpp"
 #include "support/usage_error.hpp"
 
 namespace qkern::bench {
@@ -25,20 +26,10 @@ std::error_code last_error() {
   throw UsageError("cannot write '" + path.string() + "': " + cause.message());
 }
 
-// A device, a pipe or an open descriptor such as /dev/stdout is added to and never renamed over.
+// A device, a pipe or an open descriptor is added to and never renamed over.
 bool is_stream(const fs::path& path) {
   std::error_code absent;
-  const std::string name = path.lexically_normal();
-  return name.starts_with("/dev/std") || name.starts_with("/dev/fd/") ||
-         name.starts_with("/proc/self/fd/") || fs::is_other(path, absent);
-}
-
-void write_whole(const fs::path& file, const std::string& contents, const fs::path& shown) {
-  std::ofstream stream(file,
-                       std::ios::binary | (is_stream(file) ? std::ios::app : std::ios::trunc));
-  stream << contents;
-  stream.close();
-  if (!stream) cannot_write(shown);
+  return descriptor_behind(path) || fs::is_other(path, absent);
 }
 
 // A complete copy of the contents beside their destination, removed unless it is moved there.
@@ -46,12 +37,13 @@ class Draft {
  public:
   Draft(const fs::path& destination, const std::string& contents)
       : path_(destination.parent_path() / (".draft-" + std::to_string(getpid()))) {
-    try {
-      write_whole(path_, contents, destination);
-    } catch (const UsageError&) {
-      unlink(path_.c_str());
-      throw;
-    }
+    std::ofstream stream(path_, std::ios::binary);
+    stream << contents;
+    stream.close();
+    if (stream) return;
+    const std::error_code cause = last_error();
+    unlink(path_.c_str());
+    cannot_write(destination, cause);
   }
   ~Draft() { unlink(path_.c_str()); }
   Draft(const Draft&) = delete;
@@ -97,6 +89,7 @@ void require_no_input(const fs::path& output) {
 
 void require_replaceable(const fs::path& path) {
   require_no_input(path);
+  if (descriptor_behind(path)) return OutputStream(path).require_written();
   std::error_code absent;
   if (fs::is_directory(path, absent)) {
     cannot_write(path, std::make_error_code(std::errc::is_a_directory));
@@ -107,14 +100,18 @@ void require_replaceable(const fs::path& path) {
 
 void replace_file(const fs::path& path, const std::string& contents) {
   require_no_input(path);
-  if (is_stream(path)) return write_whole(path, contents, path);
+  if (is_stream(path)) {
+    OutputStream stream(path);
+    stream.write(contents);
+    return stream.require_written();
+  }
   const fs::path target = through_links(path);
   Draft(target, contents).move_to(target);
 }
 
 fs::path path_for_failed_run(const fs::path& path) {
   std::error_code absent;
-  if (!fs::is_regular_file(path, absent) || fs::is_empty(path, absent)) return path;
+  if (is_stream(path) || !fs::exists(path, absent) || fs::is_empty(path, absent)) return path;
   return fs::path(path).replace_extension(".failed" + path.extension().string());
 }
 

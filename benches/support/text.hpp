@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace qkern::bench {
 
@@ -14,5 +15,8 @@ std::string escape_html(std::string_view text);
 
 /// For a line or a table cell of Markdown.
 std::string escape_markdown(std::string_view text);
+
+/// The parts between separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 }  // namespace qkern::bench

@@ -1,55 +1,23 @@
 #include "workloads/model_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
 #include <string>
 
 #include "harness/host.hpp"
+#include "support/progress.hpp"
 #include "support/result_file.hpp"
 #include "support/text.hpp"
 #include "support/usage_error.hpp"
-#include "workloads/format_rows.hpp"
+#include "workloads/matrix.hpp"
 #include "workloads/roofline.hpp"
 
 namespace qkern::bench {
 namespace {
 
 std::optional<ModelFile> given_model;
-
-// One line that a terminal overwrites and then clears; in a log, one that grows by tenths.
-class LoadingProgress {
- public:
-  LoadingProgress(const std::filesystem::path& path, std::size_t bytes)
-      : title_(fmt::format("Loading {} ({:.0f} MB):", escape_controls(path.filename().string()),
-                           static_cast<double>(bytes) * 1e-6)),
-        bytes_(bytes) {
-    std::cerr << title_;
-  }
-  LoadingProgress(const LoadingProgress&) = delete;
-  LoadingProgress& operator=(const LoadingProgress&) = delete;
-  ~LoadingProgress() { std::cerr << (on_terminal_ ? "\r\033[K" : "\n"); }
-
-  void reach(std::size_t bytes) {
-    const std::size_t step = on_terminal_ ? 1 : 10;
-    const std::size_t percent = bytes * 100 / bytes_ / step * step;
-    if (percent == shown_) return;
-    shown_ = percent;
-    std::cerr << fmt::format("{} {}%", on_terminal_ ? '\r' + title_ : "", percent);
-  }
-
- private:
-  std::string title_;
-  std::size_t bytes_;
-  std::size_t shown_ = 0;
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-};
-
-const std::byte* next_address(WeightArena& arena) {
-  return arena.alloc<std::byte>(0)->data();
-}
 
 // The only thing that a row's bytes are refused for is a number that is not finite.
 std::optional<std::size_t> first_refused_row(const GgufTensor& tensor, std::size_t matrix) {
@@ -92,11 +60,12 @@ void ModelFile::require_room(double other_bytes) const {
       file_.path().string(), weight_bytes * 1e-9, other_bytes * 1e-9, available * 1e-9));
 }
 
-std::span<const PackedMatrix> ModelFile::packed(const GgufTensor& tensor) {
+std::span<const Weights> ModelFile::packed(const GgufTensor& tensor) {
   if (!arena_) {
     try {
       load();
     } catch (const std::exception& error) {
+      clear_progress();
       std::cerr << escape_controls(error.what()) << '\n';
       std::exit(2);
     }
@@ -107,24 +76,22 @@ std::span<const PackedMatrix> ModelFile::packed(const GgufTensor& tensor) {
 // In one arena, small matrices have huge pages too, and none is padded to a whole one.
 void ModelFile::load() {
   require_room();
-  const std::byte* start = next_address(arena_.emplace(packed_bytes_));
-  LoadingProgress progress(file_.path(), packed_bytes_);
+  const std::byte* start = arena_.emplace(packed_bytes_).alloc<std::byte>(0)->data();
   for (const GgufTensor* tensor : plan_.tensors()) {
     for (std::size_t matrix = 0; matrix < tensor->matrices; ++matrix) {
       packed_[tensor].push_back(pack(*tensor, matrix));
-      progress.reach(arena_->offset());
+      show_progress(fmt::format("Loading {}: {}%", file_.path().filename().string(),
+                                100 * arena_->offset() / packed_bytes_));
     }
   }
-  progress.reach(packed_bytes_);
   lend_to_bandwidth_probe({start, arena_->offset()});
 }
 
-PackedMatrix ModelFile::pack(const GgufTensor& tensor, std::size_t matrix) {
+Weights ModelFile::pack(const GgufTensor& tensor, std::size_t matrix) {
   try {
-    const std::byte* start = next_address(*arena_);
     Weights weights = tensor.weights(matrix, {}, arena_->resource());
     check_against_bytes(weights, tensor.matrix_bytes(matrix));
-    return {std::move(weights), {start, next_address(*arena_)}};
+    return weights;
   } catch (const std::exception& error) {
     const std::optional<std::size_t> row = first_refused_row(tensor, matrix);
     throw UsageError(fmt::format(

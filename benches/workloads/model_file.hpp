@@ -15,11 +15,6 @@
 
 namespace qkern::bench {
 
-struct PackedMatrix {
-  Weights weights;
-  std::span<const std::byte> memory;  ///< Where the weights lie.
-};
-
 class ModelFile {
  public:
   /// Reads only the header. Throws GgufError, or UsageError if there is nothing to multiply.
@@ -37,21 +32,17 @@ class ModelFile {
   /// The matrices of one of plan().tensors(). The first call packs and checks the whole model and
   /// shows its progress, so it belongs in a row's `prepare`. No row can use a file with a bad block
   /// in it, so that ends the program with status 2.
-  std::span<const PackedMatrix> packed(const GgufTensor& tensor);
-
-  const Weights& weights(const GgufTensor& tensor, std::size_t matrix = 0) {
-    return packed(tensor)[matrix].weights;
-  }
+  std::span<const Weights> packed(const GgufTensor& tensor);
 
  private:
   void load();
-  PackedMatrix pack(const GgufTensor& tensor, std::size_t matrix);
+  Weights pack(const GgufTensor& tensor, std::size_t matrix);
 
   GgufFile file_;
   ModelPlan plan_;
   std::size_t packed_bytes_ = 0;
   std::optional<WeightArena> arena_;
-  std::map<const GgufTensor*, std::vector<PackedMatrix>> packed_;
+  std::map<const GgufTensor*, std::vector<Weights>> packed_;
 };
 
 /// Null without --model.

@@ -108,9 +108,8 @@ std::size_t ModelPlan::experts_used(const GgufTensor& tensor, std::size_t expert
 }
 
 std::size_t ModelPlan::matrices_used(const GgufTensor& tensor) const {
-  // Other three-dimensional tensors hold a matrix for each head, say, and all are used.
-  const bool holds_experts = TensorName(tensor.name).stem.ends_with("_exps");
-  return holds_experts ? experts_used(tensor, tensor.matrices) : tensor.matrices;
+  return TensorName(tensor.name).holds_experts() ? experts_used(tensor, tensor.matrices)
+                                                 : tensor.matrices;
 }
 
 std::vector<ModelProduct> ModelPlan::products(std::size_t m) const {
@@ -119,8 +118,10 @@ std::vector<ModelProduct> ModelPlan::products(std::size_t m) const {
   const auto deal = [&](const GgufTensor* tensor, std::size_t matrix, std::size_t index,
                         std::size_t count, std::size_t turns) {
     if (index >= turns) return;
-    products.push_back(
-        {tensor, matrix, {(turns - index - 1) / count + 1, tensor->rows, tensor->cols}});
+    products.push_back({tensor,
+                        matrix,
+                        {(turns - index - 1) / count + 1, tensor->rows, tensor->cols},
+                        matrices_used(*tensor)});
   };
   for (const GgufTensor* tensor : tensors_) {
     if (const TensorName name(tensor->name); name.expert) {

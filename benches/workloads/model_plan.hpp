@@ -3,20 +3,33 @@
 
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <qkern/gguf.hpp>
 
-#include "workloads/shapes.hpp"
+#include "support/row_name.hpp"
 
 namespace qkern::bench {
 
 struct ModelProduct {
   const GgufTensor* tensor;
-  std::size_t matrix;  ///< Which expert; 0 in a plain matrix.
-  Shape shape;         ///< An expert's m counts the tokens that go to it.
+  std::size_t matrix;            ///< Which expert; 0 in a plain matrix.
+  Shape shape;                   ///< An expert's m counts the tokens that go to it.
+  std::size_t experts_used = 1;  ///< Of the tensor's, by each token.
 };
+
+/// Calls `multiply` for each product in turn. The next batch then goes to other experts, which no
+/// cache holds.
+template <class Multiply>
+void run_batch(std::span<ModelProduct> products, Multiply multiply) {
+  for (ModelProduct& product : products) {
+    multiply(std::as_const(product));
+    product.matrix = (product.matrix + product.experts_used) % product.tensor->matrices;
+  }
+}
 
 /// The matrices that have one format and shape.
 struct MatrixKind {

@@ -15,7 +15,7 @@ std::span<const std::byte> lent_block;
 // Noise only ever lowers a measurement, so the highest so far stands.
 template <class Kind, class Measure>
 double remembered(Kind kind, Machine machine, Ceilings ceilings, Measure measure) {
-  static std::map<std::tuple<Kind, Isa, Threads>, double> rates;
+  static std::map<std::tuple<Kind, Isa, int>, double> rates;
   const Isa isa = machine.isa == Isa::automatic ? default_isa() : machine.isa;
   double& rate = rates[{kind, isa, machine.threads}];
   if (rate == 0 || ceilings == Ceilings::measured_again) rate = std::max(rate, measure());
@@ -56,10 +56,6 @@ Floor roofline(Work work, Multiplier multiplier, Machine machine,
 
 void lend_to_bandwidth_probe(std::span<const std::byte> block) {
   if (block.size() >= 2 * cache_sizes().all_last) lent_block = block;
-}
-
-std::size_t cold_copies(std::size_t bytes) {
-  return footprint_within(Level::memory, Threads::all) / std::max<std::size_t>(bytes, 1) + 1;
 }
 
 }  // namespace qkern::bench

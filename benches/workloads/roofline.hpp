@@ -8,6 +8,7 @@
 #include <qkern/options.hpp>
 
 #include "harness/row.hpp"
+#include "support/row_name.hpp"
 
 namespace qkern::bench {
 
@@ -15,13 +16,10 @@ namespace qkern::bench {
 /// for int4 (and for int8 that may saturate), and the fused multiply-add for f32.
 enum class Multiplier { int8, int4, f32, bf16 };
 
-/// Any other count is written Threads{4}. The values are those of Options::threads.
-enum class Threads : int { all = 0, one = 1 };
-
 /// The part of the machine that a row may use.
 struct Machine {
   Isa isa = Isa::automatic;  ///< automatic: the tier in use. Code built elsewhere: best_isa().
-  Threads threads = Threads::one;
+  int threads = 1;           ///< As in Mode.
 };
 
 /// Operations a second, a multiply-add counting 2. Measured on first use, in a few milliseconds.
@@ -40,8 +38,5 @@ Floor roofline(Work work, Multiplier multiplier, Machine machine = {},
 /// Lets the ceiling of memory be measured on `block`, if that overflows the caches, and so spares
 /// the probe a buffer of its own. The block is 64-byte aligned and outlives every row.
 void lend_to_bandwidth_probe(std::span<const std::byte> block);
-
-/// How many copies of `bytes` of weights to rotate through so that none is found in a cache.
-std::size_t cold_copies(std::size_t bytes);
 
 }  // namespace qkern::bench

@@ -1,13 +1,16 @@
 #include "workloads/stress.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include <qkern/arena.hpp>
+#include <qkern/engine/parallel.hpp>
 #include <qkern/threads.hpp>
 
 #include "harness/host.hpp"
@@ -29,22 +32,26 @@ static_assert(kBytesPerStep % (std::ranges::max(kStreamCounts) * ReadProbe::kStr
 constexpr double kBest = 1.0;
 constexpr double kMedian = 0.5;
 
-std::size_t count_of(Threads threads) {
-  return static_cast<std::size_t>(threads == Threads::all ? max_threads()
-                                                          : static_cast<int>(threads));
+std::size_t count_of(int threads) {
+  return static_cast<std::size_t>(threads == Mode::kAllThreads ? max_threads() : threads);
 }
 
-std::size_t last_cache(Threads threads) {
-  return threads == Threads::one ? cache_sizes().last : cache_sizes().all_last;
+std::size_t last_cache(int threads) {
+  return threads == 1 ? cache_sizes().last : cache_sizes().all_last;
 }
 
-// The kernels' own threads: any others would compete with them, as they spin while idle.
+// The kernels' own threads: any others would compete with them, as they spin while idle. The caller
+// takes over from one that comes late, so each waits until all have begun.
 void on_each_thread(std::size_t threads, const std::function<void(std::size_t)>& body) {
   if (threads == 1) return body(0);
-#ifdef _OPENMP
-#pragma omp parallel for num_threads(static_cast <int>(threads)) schedule(static, 1)
-#endif
-  for (std::size_t thread = 0; thread < threads; ++thread) body(thread);
+  std::atomic<std::size_t> begun = 0;
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+  detail::parallel_for(threads, {threads, nullptr}, [&](std::size_t item, std::size_t) {
+    ++begun;
+    while (begun < threads && std::chrono::steady_clock::now() < patience)
+      std::this_thread::yield();
+    body(item);
+  });
 }
 
 const MultiplyProbe& probe_of(Multiplier multiplier, Isa isa) {
@@ -56,7 +63,7 @@ const MultiplyProbe& probe_of(Multiplier multiplier, Isa isa) {
 
 // One thread reads `passes` times `slice` bytes a step, moving on through `slices` of them.
 struct ReadPlan {
-  ReadPlan(std::size_t footprint, Threads threads) {
+  ReadPlan(std::size_t footprint, int threads) {
     const std::size_t share = footprint / count_of(threads);
     slice = std::clamp(share - share % ReadProbe::kStride, ReadProbe::kStride, kBytesPerStep);
     slices = std::max<std::size_t>(share / slice, 1);
@@ -99,13 +106,13 @@ struct Stress::ReadBuffer {
   std::size_t next_slice = 0;
 };
 
-Level level_holding(std::size_t footprint, Threads threads) {
+Level level_holding(std::size_t footprint, int threads) {
   if (footprint <= cache_sizes().l1 * count_of(threads)) return Level::l1;
   if (footprint <= cache_sizes().l2 * count_of(threads)) return Level::l2;
   return footprint <= last_cache(threads) ? Level::l3 : Level::memory;
 }
 
-std::size_t footprint_within(Level level, Threads threads) {
+std::size_t footprint_within(Level level, int threads) {
   const std::size_t l2 = cache_sizes().l2 * count_of(threads);
   if (level == Level::l1) return cache_sizes().l1 * count_of(threads) / 2;
   if (level == Level::l2) return l2 / 2;
@@ -118,20 +125,23 @@ std::uint64_t Stress::operations_per_step(Multiplier multiplier, Machine machine
          count_of(machine.threads);
 }
 
-std::uint64_t Stress::bytes_per_step(std::size_t footprint, Threads threads) {
+std::uint64_t Stress::bytes_per_step(std::size_t footprint, int threads) {
   const ReadPlan plan(footprint, threads);
   return plan.slice * plan.passes * count_of(threads);
 }
 
+Stress::Stress(std::string_view instruction, std::size_t threads, std::uint64_t units_per_step,
+               std::function<void(std::size_t thread)> step)
+    : instruction_(instruction),
+      threads_(threads),
+      units_per_step_(units_per_step),
+      quantile_(threads == 1 ? kBest : kMedian),
+      step_(std::move(step)) {}
+
 Stress Stress::multiply(Multiplier multiplier, Machine machine) {
   const MultiplyProbe& probe = probe_of(multiplier, machine.isa);
-  Stress stress;
-  stress.instruction_ = probe.instruction;
-  stress.threads_ = count_of(machine.threads);
-  stress.units_per_step_ = operations_per_step(multiplier, machine);
-  stress.quantile_ = stress.threads_ == 1 ? kBest : kMedian;
-  stress.step_ = [run = probe.run](std::size_t /*thread*/) { run(kRoundsPerStep); };
-  return stress;
+  return {probe.instruction, count_of(machine.threads), operations_per_step(multiplier, machine),
+          [run = probe.run](std::size_t /*thread*/) { run(kRoundsPerStep); }};
 }
 
 Stress Stress::read(std::size_t footprint, Machine machine) {
@@ -158,16 +168,13 @@ Stress Stress::read(const std::vector<std::shared_ptr<ReadBuffer>>& buffers, std
                     Machine machine) {
   const ReadProbe& probe = probes_for(machine.isa).read;
   const ReadPlan plan(footprint, machine.threads);
-  Stress stress;
-  stress.instruction_ = probe.instruction;
-  stress.threads_ = buffers.size();
-  stress.units_per_step_ = bytes_per_step(footprint, machine.threads);
-  stress.quantile_ = stress.threads_ == 1 && plan.slices == 1 ? kBest : kMedian;
-  stress.step_ = [buffers, plan, run = probe.run](std::size_t thread) {
-    const std::byte* slice = buffers[thread]->take_slice(plan);
-    for (std::size_t pass = 0; pass < plan.passes; ++pass) run(slice, plan.slice);
-  };
+  Stress stress(probe.instruction, buffers.size(), bytes_per_step(footprint, machine.threads),
+                [buffers, plan, run = probe.run](std::size_t thread) {
+                  const std::byte* slice = buffers[thread]->take_slice(plan);
+                  for (std::size_t pass = 0; pass < plan.passes; ++pass) run(slice, plan.slice);
+                });
   if (plan.slices == 1) return stress;
+  stress.quantile_ = kMedian;
 
   // Some CPUs draw more from memory with one stream, and others with several.
   double fastest = stress.peak_rate();

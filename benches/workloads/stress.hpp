@@ -16,13 +16,17 @@ namespace qkern::bench {
 enum class Level { l1, l2, l3, memory };
 
 /// The level that holds `footprint` bytes when they are shared out among the threads.
-Level level_holding(std::size_t footprint, Threads threads);
+Level level_holding(std::size_t footprint, int threads);
 
 /// A footprint that fits `level` with room to spare and overflows the one before it.
-std::size_t footprint_within(Level level, Threads threads);
+std::size_t footprint_within(Level level, int threads);
 
 class Stress {
  public:
+  /// `units_per_step` is the operations or bytes of all the threads together.
+  Stress(std::string_view instruction, std::size_t threads, std::uint64_t units_per_step,
+         std::function<void(std::size_t thread)> step);
+
   static Stress multiply(Multiplier multiplier, Machine machine);
   static Stress read(std::size_t footprint, Machine machine);
   /// Reads a 64-byte-aligned block that outlives the result.
@@ -30,7 +34,7 @@ class Stress {
 
   /// The operations, or bytes, of one step() over all the threads.
   static std::uint64_t operations_per_step(Multiplier multiplier, Machine machine);
-  static std::uint64_t bytes_per_step(std::size_t footprint, Threads threads);
+  static std::uint64_t bytes_per_step(std::size_t footprint, int threads);
 
   [[nodiscard]] std::string_view instruction() const { return instruction_; }
 
@@ -46,9 +50,9 @@ class Stress {
                      Machine machine);
 
   std::string_view instruction_;
-  std::size_t threads_ = 1;
-  std::uint64_t units_per_step_ = 0;
-  double quantile_ = 1;  // Of each thread's rates.
+  std::size_t threads_;
+  std::uint64_t units_per_step_;
+  double quantile_;  // Of each thread's rates.
   std::function<void(std::size_t thread)> step_;
 };
 

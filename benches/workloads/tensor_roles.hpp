@@ -19,6 +19,9 @@ struct TensorName {
   std::optional<std::size_t> layer;   ///< 3
   std::string_view stem;              ///< "ffn_up"
   std::optional<std::size_t> expert;  ///< 7, in files that store experts apart
+
+  /// Other tensors of three dimensions hold a matrix for each head, say, and all are used.
+  [[nodiscard]] bool holds_experts() const { return stem.ends_with("_exps"); }
 };
 
 enum class TensorRole {

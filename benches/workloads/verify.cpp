@@ -14,9 +14,6 @@
 namespace qkern::bench {
 namespace {
 
-// The library's error limits are promised for a pool of this many rows by this many columns.
-constexpr std::size_t kPoolRows = 64;
-constexpr std::size_t kPoolColumns = 256;
 constexpr std::uint64_t kOperationsCheckedWhole = std::uint64_t{1} << 26;
 
 template <class T>
@@ -31,19 +28,11 @@ void require_same(std::span<const T> actual, std::span<const T> expected, std::s
       fmt::format("{}[{}] is {}, expected {}", what, got - actual.begin(), *got, *wanted));
 }
 
-struct OutputSample {
-  explicit OutputSample(const Shape& shape) {
-    const bool whole = shape.operations() <= kOperationsCheckedWhole;
-    rows = sample_indices(shape.m, whole ? shape.m : kPoolRows, 1);
-    columns = sample_indices(shape.n, whole ? shape.n : kPoolColumns, 2);
-  }
-  OutputSample(const Shape& shape, std::size_t most_rows, std::size_t most_columns)
-      : rows(sample_indices(shape.m, most_rows, 1)),
-        columns(sample_indices(shape.n, most_columns, 2)) {}
-
-  std::vector<std::size_t> rows;
-  std::vector<std::size_t> columns;
-};
+Sample widened(Sample sample, const Shape& shape) {
+  const bool whole =
+      sample.weights >= kPool.weights && shape.operations() <= kOperationsCheckedWhole;
+  return whole ? Sample{shape.m, shape.n} : sample;
+}
 
 class RelativeError {
  public:
@@ -51,8 +40,9 @@ class RelativeError {
     squared_error_ += (actual - expected) * (actual - expected);
     squared_size_ += expected * expected;
   }
-  [[nodiscard]] double value() const {
-    return std::sqrt(squared_size_ > 0 ? squared_error_ / squared_size_ : squared_error_);
+  [[nodiscard]] double value(double least_squared_size = 0) const {
+    const double size = std::max(squared_size_, least_squared_size);
+    return std::sqrt(size > 0 ? squared_error_ / size : squared_error_);
   }
 
  private:
@@ -77,50 +67,6 @@ std::int32_t exact_output(const Int8Product& product, std::size_t row, std::size
   return static_cast<std::int32_t>(std::clamp<double>(value, Limits::min(), Limits::max()));
 }
 
-// An output may be off by this much for each unit of its weight row's L2 norm. Rounding in f32
-// stays far below 1e-5 of the product of the norms. Quantizing adds independent uniform errors of
-// at most half a step, whose weighted sum passes 7 deviations less than once in 1e10 outputs.
-// No step of bf16 is larger than that of int8.
-double error_allowance(std::span<const float> a, Activations activations) {
-  const double rounding = 1e-5 * std::sqrt(dot(a, a));
-  if (activations == Activations::f32) return rounding;
-  double largest = 0;
-  for (const float value : a) largest = std::max<double>(largest, std::abs(value));
-  return rounding + 7 * (largest / 127) / std::sqrt(12.0);
-}
-
-// `allowances` has an entry for each sampled row, or is empty to check nothing.
-double compare_sample(const FloatProduct& product, std::span<const float> out,
-                      const OutputSample& sample, const std::vector<double>& allowances) {
-  const auto [m, n, k] = product.shape;
-  std::vector<float> weights(k);
-  RelativeError error;
-  for (const std::size_t column : sample.columns) {
-    product.weight_row(column, weights);
-    const double norm = std::sqrt(dot(weights, weights));
-    for (std::size_t i = 0; i < sample.rows.size(); ++i) {
-      const std::size_t row = sample.rows[i];
-      const double expected = dot(product.a.subspan(row * k, k), weights);
-      const double actual = out[row * n + column];
-      error.add(actual, expected);
-      if (allowances.empty() || std::abs(actual - expected) <= allowances[i] * norm) continue;
-      throw WrongResult(fmt::format("out[{}, {}] is {:.7g}, expected {:.7g} within {:.2g}", row,
-                                    column, actual, expected, allowances[i] * norm));
-    }
-  }
-  return error.value();
-}
-
-double check_sample(const FloatProduct& product, std::span<const float> out,
-                    const OutputSample& sample, Activations activations) {
-  const std::size_t k = product.shape.k;
-  std::vector<double> allowances(sample.rows.size());
-  std::ranges::transform(sample.rows, allowances.begin(), [&](std::size_t row) {
-    return error_allowance(product.a.subspan(row * k, k), activations);
-  });
-  return compare_sample(product, out, sample, allowances);
-}
-
 }  // namespace
 
 void require(bool holds, std::string_view expectation) {
@@ -143,9 +89,10 @@ void require_equal(std::span<const float> actual, std::span<const float> expecte
 }
 
 void check_int8_product(const Int8Product& product, std::span<const std::int32_t> out) {
-  const OutputSample sample(product.shape);
-  for (const std::size_t column : sample.columns) {
-    for (const std::size_t row : sample.rows) {
+  const Sample sample = widened(kPool, product.shape);
+  const std::vector<std::size_t> rows = sample_indices(product.shape.m, sample.tokens, 1);
+  for (const std::size_t column : sample_indices(product.shape.n, sample.weights, 2)) {
+    for (const std::size_t row : rows) {
       const std::int32_t expected = exact_output(product, row, column);
       const std::int32_t actual = out[row * product.shape.n + column];
       if (actual == expected) continue;
@@ -155,25 +102,103 @@ void check_int8_product(const Int8Product& product, std::span<const std::int32_t
   }
 }
 
-double float_product_error(const FloatProduct& product, std::span<const float> out) {
-  return compare_sample(product, out, OutputSample(product.shape), {});
+Oracle::Oracle(const FloatProduct& product, Sample sample)
+    : shape_(product.shape),
+      row_period_(product.distinct_tokens),
+      column_period_(product.distinct_weights) {
+  const std::size_t k = shape_.k;
+  sample = widened(sample, shape_);
+  is_pool_ = sample.tokens >= kPool.tokens && std::min(row_period_, shape_.m) >= kPool.tokens &&
+             shape_.n >= kPool.weights;
+  const auto token = [&](std::size_t row) { return product.a.subspan(row * k, k); };
+  std::vector<Expected> by_row;  // for weights with a norm of 1
+  for (const std::size_t row : sample_indices(row_period_, sample.tokens, 1)) {
+    const auto [least, most] = std::ranges::minmax(token(row));
+    by_row.push_back({row, 0, 0, std::sqrt(dot(token(row), token(row)) / static_cast<double>(k)),
+                      std::max(-least, most) / 127.0});
+  }
+  std::vector<float> weights(k);
+  const std::vector<std::size_t> columns = sample_indices(column_period_, sample.weights, 2);
+  columns_ = columns.size();
+  for (const std::size_t column : columns) {
+    product.weight_row(column, weights);
+    const double norm = std::sqrt(dot(weights, weights));
+    for (const Expected& unit : by_row) {
+      expected_.push_back({unit.row, column, dot(token(unit.row), weights), unit.typical * norm,
+                           unit.step_of_int8 * norm});
+    }
+  }
 }
 
-double check_float_product(const FloatProduct& product, std::span<const float> out,
-                           Accuracy accuracy) {
-  const OutputSample sample(product.shape);
-  const double error = check_sample(product, out, sample, accuracy.activations);
-  const bool pooled = sample.rows.size() >= kPoolRows && sample.columns.size() >= kPoolColumns;
-  if (pooled && error > accuracy.relative_error) {
-    throw WrongResult(fmt::format("the relative error is {:.3g}, over the limit of {:.3g}", error,
-                                  accuracy.relative_error));
+double Oracle::check(const Output& out, Accuracy accuracy) const {
+  // Rounding in f32 stays far below 1e-5 of the product of the norms. Quantizing adds independent
+  // uniform errors of at most half a step, whose weighted sum passes 7 deviations less than once in
+  // 1e10 outputs; no step of bf16 is larger than that of int8. With no promise, an output gets ten
+  // deviations of the most error allowed, since one bad edge would vanish in the whole.
+  const double of_typical = accuracy.promised_for ? 1e-5 * std::sqrt(static_cast<double>(shape_.k))
+                                                  : 10 * accuracy.relative_error;
+  const double of_step = accuracy.promised_for.value_or(Activations::f32) == Activations::f32
+                             ? 0
+                             : 7 / std::sqrt(12.0);
+  RelativeError sum;
+  double squared_typical = 0;
+  std::string stray;
+  for (const Expected& each : expected_) {
+    const double allowed = of_typical * each.typical + of_step * each.step_of_int8;
+    for (std::size_t row = each.row; row < shape_.m; row += row_period_) {
+      for (std::size_t column = each.column; column < shape_.n; column += column_period_) {
+        const double actual = out(row, column);
+        sum.add(actual, each.value);
+        squared_typical += each.typical * each.typical;
+        if (std::abs(actual - each.value) <= allowed || !stray.empty()) continue;
+        stray = fmt::format("out[{}, {}] is {:.7g}, expected {:.7g} within {:.2g}", row, column,
+                            actual, each.value, allowed);
+      }
+    }
   }
+  // A handful of outputs can all be near zero by chance.
+  const double error = sum.value(accuracy.promised_for ? 0 : squared_typical / 4);
+  if ((is_pool_ || !accuracy.promised_for) && !(error <= accuracy.relative_error)) {
+    throw WrongResult(fmt::format("the error is {:.3g}%, over {:g}%{}{}", 100 * error,
+                                  100 * accuracy.relative_error, stray.empty() ? "" : "; ", stray));
+  }
+  if (!stray.empty()) throw WrongResult(stray);
   return error;
 }
 
-double spot_check_float_product(const FloatProduct& product, std::span<const float> out,
-                                Activations activations) {
-  return check_sample(product, out, OutputSample(product.shape, 4, 64), activations);
+double Oracle::check(std::span<const float> out, Accuracy accuracy) const {
+  return check([&](std::size_t row, std::size_t column) { return out[row * shape_.n + column]; },
+               accuracy);
+}
+
+void Oracle::require_no_gain(std::span<const float> out) const {
+  constexpr std::size_t kFewestColumns = 16;
+  constexpr double kMostGain = 0.002;
+  double size = 0;
+  double along = 0;
+  double squared_error = 0;
+  for (const Expected& each : expected_) {
+    const double error = out[each.row * shape_.n + each.column] - each.value;
+    size += each.value * each.value;
+    along += error * each.value;
+    squared_error += error * error;
+  }
+  if (columns_ < kFewestColumns || size == 0) return;
+  const double gain = along / size;
+  const double scatter = std::sqrt(std::max(squared_error / size - gain * gain, 0.0));
+  if (std::abs(gain) <= kMostGain + 5 * scatter / std::sqrt(static_cast<double>(columns_))) return;
+  throw WrongResult(fmt::format("the outputs are {:.2g}% too {}", 100 * std::abs(gain),
+                                gain > 0 ? "large" : "small"));
+}
+
+double check_product(const Weights& weights, std::span<const float> a, std::size_t m,
+                     std::span<const float> out, Options options, Sample sample) {
+  const FloatProduct product{
+      .shape = {m, weights.rows(), weights.cols()},
+      .a = a,
+      .weight_row = [&](std::size_t row, std::span<float> to) { weights.dequantize_row(row, to); }};
+  const Activations used = activations_used(weights.format(), weights.cols(), options);
+  return Oracle(product, sample).check(out, accuracy_of(used));
 }
 
 double check_norm(std::span<const float> x, std::span<const float> gamma,

@@ -7,14 +7,14 @@ foreach(program IN ITEMS trial_bench plain_suite)
   set_target_properties(${program} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 endforeach()
-target_link_libraries(trial_bench PRIVATE qkern_core_workloads)
+target_link_libraries(trial_bench PRIVATE qkern_workloads)
 target_link_libraries(plain_suite PRIVATE qkern::bench_main)
 
 qkern_add_test(benches_test
-  SOURCES checks_test.cpp gguf_rows_test.cpp harness_test.cpp suites_test.cpp
+  SOURCES checks_test.cpp gguf_rows_test.cpp harness_test.cpp suites_test.cpp text_test.cpp
   LIBRARIES qkern_support nlohmann_json::nlohmann_json)
 # GoogleTest's main must come before the harness's on the link line.
-target_link_libraries(benches_test PRIVATE qkern_bench_support)
+target_link_libraries(benches_test PRIVATE qkern_workloads)
 target_compile_definitions(benches_test PRIVATE
   QKERN_BENCH="$<TARGET_FILE:qkern-bench>"
   TRIAL_BENCH="$<TARGET_FILE:trial_bench>"

@@ -5,11 +5,14 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <set>
+#include <thread>
 
 #include "harness/host.hpp"
 #include "workloads/data.hpp"
-#include "workloads/format_rows.hpp"
-#include "workloads/roofline.hpp"
+#include "workloads/matrix.hpp"
+#include "workloads/rotation.hpp"
+#include "workloads/stress.hpp"
 #include "workloads/verify.hpp"
 
 namespace qkern::bench {
@@ -33,7 +36,7 @@ class FloatCheck : public testing::Test {
     return {kShape, a_, weight_row};
   }
 
-  double check(Accuracy accuracy) { return check_float_product(product(), out_, accuracy); }
+  double check(Accuracy accuracy) { return Oracle(product()).check(out_, accuracy); }
 
   Buffer<float> a_ = random_normal(kShape.m * kShape.k, 1);
   Buffer<float> weights_ = random_normal(kShape.n * kShape.k, 2);
@@ -41,30 +44,30 @@ class FloatCheck : public testing::Test {
 };
 
 TEST_F(FloatCheck, FindsOneWrongOutput) {
-  EXPECT_LT(check(kF32Accuracy), 1e-6);
+  EXPECT_LT(check(accuracy_of(Activations::f32)), 1e-6);
   out_[1234] += 0.01F;
-  EXPECT_THROW(check(kF32Accuracy), WrongResult);
+  EXPECT_THROW(check(accuracy_of(Activations::f32)), WrongResult);
   out_[1234] += 1;
-  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(accuracy_of(Activations::int8)), WrongResult);
   out_[1234] = NAN;
-  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(accuracy_of(Activations::int8)), WrongResult);
 }
 
 TEST_F(FloatCheck, HoldsThePooledErrorToTheFormatsLimit) {
   for (float& value : out_) value *= 1.005F;
-  EXPECT_NEAR(check(kInt8Accuracy), 0.005, 1e-5);
+  EXPECT_NEAR(check(accuracy_of(Activations::int8)), 0.005, 1e-5);
   EXPECT_THROW(check(accuracy_of(Activations::bf16)), WrongResult);
   for (float& value : out_) value *= 1.002F;
-  EXPECT_THROW(check(kInt8Accuracy), WrongResult);
+  EXPECT_THROW(check(accuracy_of(Activations::int8)), WrongResult);
   EXPECT_NEAR(check(accuracy_of(Activations::int8_row)), 0.007, 1e-4);
   for (float& value : out_) value *= 1.0045F;
   EXPECT_THROW(check(accuracy_of(Activations::int8_row)), WrongResult);
 }
 
 TEST_F(FloatCheck, ASpotCheckReachesTheLastOutput) {
-  EXPECT_LT(spot_check_float_product(product(), out_, Activations::f32), 1e-6);
+  EXPECT_LT(Oracle(product(), kSpot).check(out_, accuracy_of(Activations::f32)), 1e-6);
   out_.back() += 1;
-  EXPECT_THROW(spot_check_float_product(product(), out_, Activations::int8), WrongResult);
+  EXPECT_THROW(Oracle(product(), kSpot).check(out_, accuracy_of(Activations::int8)), WrongResult);
 }
 
 TEST(BytesCheck, FindsWeightsThatAreNotTheFiles) {
@@ -130,6 +133,31 @@ TEST(Roofline, TheFloorIsTheLargerOfTheTwoLimits) {
   };
   EXPECT_DOUBLE_EQ(floor_ns({1'000'000'000, 1}), 1e18 / multiply_ceiling(Multiplier::int8));
   EXPECT_DOUBLE_EQ(floor_ns({1, 10'000}), 1e13 / bandwidth_ceiling(10'000));
+}
+
+// A sleep is never short, so no machine gives either thread more than 500 steps a second.
+TEST(Roofline, EachThreadCountsForItsOwnPartOfAStep) {
+  std::array<std::thread::id, 2> ids;
+  const Stress stress("sleep", 2, /*units_per_step=*/2, [&](std::size_t thread) {
+    ids.at(thread) = std::this_thread::get_id();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  });
+  EXPECT_LE(stress.peak_rate(), 1000);
+  EXPECT_NE(ids[1], std::thread::id());
+}
+
+TEST(Matrices, ThoseForPlugInsHoldEveryCode) {
+  const auto codes_in = [](Format format, Variety variety) {
+    std::set<int> codes;
+    const SharedBytes bytes = random_matrix(format, 128, 256, variety).distinct_rows();
+    for (std::size_t i = 0; i < bytes.view.size(); ++i) {
+      if (i % file_bytes(format, 1, 32) >= 2) codes.insert(std::to_integer<int>(bytes.view[i]));
+    }
+    return codes.size();
+  };
+  EXPECT_LT(codes_in(Format::mxfp4, Variety::typical), 256);
+  EXPECT_EQ(codes_in(Format::mxfp4, Variety::every_code), 256);
+  EXPECT_EQ(codes_in(Format::q8_0, Variety::every_code), 255);
 }
 
 TEST(Roofline, ColdCopiesOverflowTheLastCache) {

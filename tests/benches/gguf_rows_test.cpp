@@ -40,7 +40,7 @@ Strings products_of(const GgufWriter& model, std::size_t m) {
   const std::string bytes = model.bytes();
   const GgufFile file = GgufFile::from_memory(test::bytes_of(bytes));
   Strings products;
-  for (const auto& [tensor, matrix, shape] : ModelPlan(file).products(m)) {
+  for (const auto& [tensor, matrix, shape, experts_used] : ModelPlan(file).products(m)) {
     products.push_back(std::string(tensor->name) + ' ' + shape.name());
   }
   return products;
@@ -53,6 +53,19 @@ TEST(ModelPlan, FollowsTheModelsOrderAndDealsTokensToExperts) {
                            "blk.2.ffn_up_exps.weight 2x16x32", "blk.2.ffn_up_exps.weight 2x16x32",
                            "blk.2.ffn_up_exps.weight 1x16x32", "blk.2.ffn_up_exps.weight 1x16x32",
                            "blk.10.attn_q.weight 3x33x64", "token_embd.weight 3x50x64"));
+}
+
+TEST(ModelPlan, EachBatchGoesToOtherExperts) {
+  const std::string bytes = tiny_model().bytes();
+  const GgufFile file = GgufFile::from_memory(test::bytes_of(bytes));
+  std::vector<ModelProduct> products = ModelPlan(file).products(1);
+  std::string visited;
+  for (int batch = 0; batch < 3; ++batch) {
+    run_batch(products,
+              [&](const ModelProduct& product) { visited += std::to_string(product.matrix); });
+    visited += ' ';
+  }
+  EXPECT_EQ(visited, "000100 002300 000100 ");
 }
 
 TEST(ModelPlan, AnEmbeddingThatIsNotTiedIsOnlyLookedUp) {
@@ -186,14 +199,25 @@ TEST_F(GgufRows, TheSummaryNamesWhatIsLeftOut) {
       tiny_model().tensor("blk.2.ffn_down.weight", test::kIq2Xs, {256, 10}, std::string(740, 'x'));
   const auto result = run(QKERN_BENCH, with_model(model, {"--threads=1", "--batch=1,16,2"}));
   ASSERT_TRUE(result.ok()) << result.err;
-  EXPECT_THAT(result.err, ContainsRegex("Loading tiny.gguf .* 100%"));
-  EXPECT_THAT(result.out, ContainsRegex("products_a8/1t/1 .*leaves out 6.89% of the bytes"));
+  EXPECT_THAT(result.out, ContainsRegex("products_a8/1t/1 [^/]*leaves out 6.89% of the bytes"));
   EXPECT_THAT(result.out, ContainsRegex("q4_0 33x64 +[0-9.]+ +[0-9.]+"));
   EXPECT_THAT(result.out, HasSubstr("6 a token, with 2 of 4 experts"));
-  EXPECT_THAT(result.out, ContainsRegex("a8/1t/1 +a8/1t/2 +a8/1t/16 +f32/1t/1"));
+  EXPECT_THAT(result.out, ContainsRegex("a8/1t/1 +a8/1t/16 +a8/1t/2 +f32/1t/1"));
   EXPECT_THAT(result.out, ContainsRegex("Tokens a second, at most +[0-9]+"));
   EXPECT_THAT(result.out, HasSubstr("IQ2_XS (1 tensor, 6.89% of the matrices' bytes)"));
-  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 120) << line;
+  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 100) << line;
+}
+
+TEST_F(GgufRows, RowsThatAlternateAreShownInTheirOwnOrder) {
+  const Strings arguments =
+      with_model(tiny_model(), {"--threads=1", "--benchmark_filter=^gguf/[^f]"});
+  Strings shown;
+  for (const std::string& line : lines_of(run(QKERN_BENCH, arguments).out)) {
+    if (line.starts_with("gguf/")) shown.push_back(line.substr(0, line.find(' ')));
+  }
+  EXPECT_EQ(shown, lines_of(run(QKERN_BENCH, {arguments[0], arguments[1], arguments[2],
+                                              "--benchmark_list_tests"})
+                                .out));
 }
 
 TEST_F(GgufRows, AFileThatCannotBeUsedExitsWith2) {

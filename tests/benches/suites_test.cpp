@@ -14,12 +14,12 @@ using testing::IsSupersetOf;
 
 using Suites = ProgramFixture;
 
-TEST_F(Suites, WithNoFilterTheCoreRowsRunWithin120Columns) {
+TEST_F(Suites, WithNoFilterTheCoreRowsRunWithin100Columns) {
   const auto result = run(QKERN_BENCH, {"--benchmark_out=out.json"});
   ASSERT_TRUE(result.ok()) << result.err;
   const Json report = Json::parse(read("out.json"));
   EXPECT_EQ(column_of(report["benchmarks"], "name"), lines_of(read(CORE_NAMES)));
-  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 120) << line;
+  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 100) << line;
   for (const char* key :
        {"cpu_model", "isa", "read_order", "compiler", "compiler_flags", "commit", "threads"}) {
     EXPECT_TRUE(report["context"].contains(key)) << key;
@@ -67,6 +67,14 @@ TEST_F(Suites, EveryFormatRunsTheUsersShapes) {
   }
   EXPECT_THAT(report["context"]["unavailable/model/q4_0_a8/3x5x7"], HasSubstr("multiple of 32"));
   for (const Json& row : report["benchmarks"]) EXPECT_GT(row["roofline"], 0) << row["name"];
+}
+
+TEST_F(Suites, AKernelWithTwoNamesHasOneFloor) {
+  const Json rows =
+      report_of(QKERN_BENCH,
+                {"--shapes=64x64x64", "--benchmark_filter=/(row_)?int8_a8/1t_hot"})["benchmarks"];
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0]["floor_ns"], rows[1]["floor_ns"]);
 }
 
 TEST_F(Suites, ShapesAloneSelectTheModelGroup) {
@@ -153,6 +161,7 @@ TEST_F(Suites, HelpNamesTheFlagsOfEveryPart) {
   for (const char* flag : {"--isa", "--shapes", "--samples", "--benchmark_filter"}) {
     EXPECT_THAT(result.out, HasSubstr(flag));
   }
+  for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 100) << line;
 }
 
 }  // namespace

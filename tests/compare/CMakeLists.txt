@@ -32,5 +32,3 @@ target_compile_definitions(compare_test PRIVATE
   RESIDENT_SUITE="$<TARGET_FILE:scripted-resident>"
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_dependencies(compare_test qkern-compare scripted-ordinary scripted-resident)
-
-add_subdirectory(html)

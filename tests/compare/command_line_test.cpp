@@ -29,6 +29,22 @@ TEST_F(CommandLine, SavedRunsGiveTheDocumentedJsonAndStatus) {
   EXPECT_THAT(compare({"old"}).out, HasSubstr("over commits"));
 }
 
+TEST_F(CommandLine, ARunsTimesAgreeWithItsRates) {
+  write(
+      "run.json",
+      file_of(
+          {R"({"name": "a", "real_time": 509, "cpu_time": 250, "time_unit": "ms", "tokens_per_second": 512})",
+           R"({"name": "b", "real_time": 30, "cpu_time": 1, "time_unit": "ms"})"}));
+  EXPECT_THAT(compare({"run.json"}).out, AllOf(HasSubstr("250 ms"), HasSubstr("30.0 ms")));
+}
+
+TEST_F(CommandLine, AnOutputThatIsAlreadyOpenIsAddedTo) {
+  write("run.json", file_of({entry("a", 1)}));
+  write("log", "earlier\n");
+  ASSERT_TRUE(run({"sh", "-c", R"("$0" run.json --output log >> log)", QKERN_COMPARE}).ok());
+  EXPECT_THAT(read_file(path("log")), testing::StartsWith("earlier\nrun.json"));
+}
+
 TEST_F(CommandLine, BadUsageGivesStatusTwoAndTheCause) {
   write("a.json", file_of({entry("a", 1)}, R"("cpu_model": "Zen")"));
   write("b.json", file_of({entry("a", 1)}, R"("cpu_model": "Xeon")"));
@@ -77,7 +93,6 @@ TEST_P(Binaries, JudgesEachRowAndOutlivesCrashes) {
       compare({"--binaries", "old", "new", "--format=json", "--budget=100"});
   EXPECT_EQ(result.code, 1) << result.err;
   EXPECT_THAT(result.out, AllOf(HasSubstr(GetParam().method), HasSubstr("wrong answer")));
-  EXPECT_THAT(result.err, HasSubstr("s left"));
   EXPECT_EQ(verdicts(result), (Verdicts{{"gemm<int8>|x[(.*$)]{", "same"},
                                         {"up", "slower"},
                                         {"down", "faster"},
@@ -95,8 +110,10 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_F(CommandLine, AHangFailsOnlyItsRow) {
   write_program("old", RESIDENT_SUITE, "stuck=5 fine=5");
   write_program("new", RESIDENT_SUITE, "stuck=hang fine=5");
-  EXPECT_EQ(verdicts(compare({"--binaries", "old", "new", "--format=json", "--timeout=2"})),
-            (Verdicts{{"stuck", "failed"}, {"fine", "same"}}));
+  const process::Result result =
+      compare({"--binaries", "old", "new", "--format=json", "--timeout=4.1"});
+  EXPECT_EQ(verdicts(result), (Verdicts{{"stuck", "failed"}, {"fine", "same"}}));
+  EXPECT_THAT(result.err, HasSubstr("s left"));  // Work that takes this long shows its progress.
 }
 
 TEST_F(CommandLine, TimeSpentWaitingCounts) {

@@ -1,4 +1,4 @@
-#include "compare/report.hpp"
+#include "compare/reports.hpp"
 
 #include "compare/made_up_runs.hpp"
 
@@ -29,7 +29,6 @@ TEST(Reports, NamesStayTextInEveryKindOfReport) {
     EXPECT_THAT(render_markdown(report), AllOf(HasSubstr(R"(| gemm&lt;int8&gt;\|x \*y\* &amp; )"),
                                                Not(HasSubstr("<int8>"))));
     EXPECT_THAT(render_html(report), AllOf(HasSubstr("gemm&lt;int8&gt;|x *y* &amp; "),
-                                           testing::ContainsRegex("<svg|class=.bar"),
                                            Not(HasSubstr("<int8>")), Not(HasSubstr("http"))));
   }
 }

@@ -178,9 +178,10 @@ TEST(Alternation, ASteadyDriftCancelsBetweenTwoCallables) {
   const auto reader = [&](double ns) {
     return [&slowness, ns] { return std::optional(ns * (slowness *= 1.01)); };
   };
-  const std::optional<bench::Alternation> result = bench::alternate(reader(100), reader(150));
-  EXPECT_NEAR(result ? result->ratio().value : 0, 1.5, 1e-9);
-  EXPECT_FALSE(bench::alternate(reader(100), [] { return std::optional<double>(); }));
+  bench::Alternation rounds;
+  while (rounds.rounds() < 6) ASSERT_TRUE(rounds.add_round(reader(100), reader(150)));
+  EXPECT_NEAR(rounds.ratio().value, 1.5, 1e-9);
+  EXPECT_FALSE(rounds.add_round(reader(100), [] { return std::optional<double>(); }));
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <csignal>
 #include <fstream>
 
-#include "compilers/lane.hpp"
-#include "compilers/machine_code.hpp"
+#include "groups/compilers/lane.hpp"
+#include "groups/compilers/machine_code.hpp"
 #include "harness/group.hpp"
-#include "peers/bench_run.hpp"
+#include "versus/bench_run.hpp"
 
 namespace qkern::bench::compilers {
 namespace {

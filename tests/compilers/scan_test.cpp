@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "peers/bench_run.hpp"
-#include "scan/recurrence.hpp"
+#include "groups/scan/recurrence.hpp"
+#include "versus/bench_run.hpp"
 #include "workloads/verify.hpp"
 
 namespace qkern::bench::scan {

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "forward/quality.hpp"
 #include "forward/textbook_llama.hpp"
+#include "groups/gguf/quality.hpp"
 
 namespace qkern::bench::forward {
 namespace {

@@ -1,8 +1,8 @@
 // The forward pass as a user of qkern-bench meets it.
 #include "benches/program_fixture.hpp"
-#include "forward/quality.hpp"
 #include "forward/tiny_llama.hpp"
-#include "forward/tokens.hpp"
+#include "groups/gguf/quality.hpp"
+#include "groups/gguf/tokens.hpp"
 #include "support/usage_error.hpp"
 
 namespace qkern::bench::forward {

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "forward/model.hpp"
+#include "groups/gguf/quality.hpp"
 
 namespace qkern::bench::forward {
 

@@ -63,10 +63,10 @@ add_dependencies(gpu_server qkern-gpu-worker gpu_faulty_worker)
 if(QKERN_BUILD_BENCHES)
   qkern_require(nlohmann_json)
   # The gpu group as QKERN_GPU=off builds it.
-  add_executable(gpu_left_out_bench "${PROJECT_SOURCE_DIR}/benches/gpu/left_out.cpp")
+  add_executable(gpu_left_out_bench "${PROJECT_SOURCE_DIR}/benches/groups/gpu/left_out.cpp")
   qkern_test_target(gpu_left_out_bench)
   target_compile_definitions(gpu_left_out_bench PRIVATE QKERN_GPU_OFF_REASON="off")
-  target_link_libraries(gpu_left_out_bench PRIVATE qkern_core_workloads)
+  target_link_libraries(gpu_left_out_bench PRIVATE qkern_workloads)
 
   qkern_add_test(gpu_model_rows SOURCES model_rows_test.cpp
     LIBRARIES qkern_support nlohmann_json::nlohmann_json LABELS gpu)

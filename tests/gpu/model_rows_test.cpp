@@ -1,7 +1,7 @@
 // The gpu/gguf/ rows of qkern-bench --model.
 #include "benches/program_fixture.hpp"
 #include "gguf/writer.hpp"
-#include "gpu/device_row.hpp"
+#include "groups/gpu/device_row.hpp"
 #include "workloads/data.hpp"
 #include "workloads/model_file.hpp"
 

@@ -1,0 +1,25 @@
+include("${PROJECT_SOURCE_DIR}/third_party/peers.cmake")
+
+add_library(qkern_lanes STATIC
+  absences.cpp class_contests.cpp contests.cpp our_lanes.cpp peers.cpp rows.cpp)
+qkern_own_target(qkern_lanes)
+target_link_libraries(qkern_lanes PUBLIC qkern_race)
+foreach(peer IN ITEMS onednn onnxruntime)
+  set(start nullptr)
+  if(TARGET qkern_peer_${peer})
+    message(STATUS "versus: found ${peer}")
+    set(start start_${peer})
+    # In a library of its own, so that its headers change no other file's flags.
+    add_library(qkern_lanes_${peer} STATIC adapters/${peer}.cpp)
+    qkern_own_target(qkern_lanes_${peer})
+    target_link_libraries(qkern_lanes_${peer} PRIVATE qkern_race qkern_peer_${peer})
+    target_link_libraries(qkern_lanes PRIVATE qkern_lanes_${peer})
+  endif()
+  target_compile_definitions(qkern_lanes PRIVATE QKERN_START_${peer}=${start})
+endforeach()
+add_subdirectory(adapters)
+install(FILES "${PROJECT_SOURCE_DIR}/examples/q8_0_kernel.c" TYPE DOC)
+
+target_sources(qkern-bench PRIVATE versus.cpp)
+target_link_libraries(qkern-bench PRIVATE qkern_lanes)
+set_property(TARGET qkern-bench PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
