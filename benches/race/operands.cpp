@@ -52,9 +52,8 @@ void fill_losslessly(std::span<float> row, std::size_t token, bool ends_only) {
 }
 
 Buffer<float> distinct_tokens(Input input, std::size_t rows, std::size_t k) {
-  Buffer<float> values = input >= Input::ends
-                             ? Buffer<float>(rows * k)
-                             : random_normal(rows * k, input == Input::normal ? 1 : 2);
+  Buffer<float> values =
+      input >= Input::ends ? Buffer<float>(rows * k) : random_normal(rows * k, kActivationSeed);
   for (std::size_t i = 0; i < rows; ++i) {
     const std::span<float> row = std::span(values).subspan(i * k, k);
     if (input == Input::outliers) add_outliers(row, i);
@@ -75,11 +74,13 @@ void require_all_written(std::span<const float> out, std::size_t n) {
 
 Trials product_trials(const Matrix& matrix, std::size_t m, Accuracy accuracy) {
   const Shape shape{m, matrix.rows, matrix.cols};
+  const Format format = parse_format(matrix.format).value();
   const SharedBytes weights = matrix.distinct_rows();
   const auto weight_row = [&](std::size_t row, std::span<float> values) {
-    dequantize(parse_format(matrix.format).value(),
-               weights.view.subspan(row * matrix.row_bytes, matrix.row_bytes), values);
+    dequantize(format, weights.view.subspan(row * matrix.row_bytes, matrix.row_bytes), values);
   };
+  // A kernel may cut float weights down to bf16, as ik_llama.cpp does, and is labelled for it.
+  const double most_loss = is_float(format) ? 0x1p-8 : 0;
   const auto trial = [&](Input input, Accuracy limit, const char* counter, const char* where) {
     const std::size_t tokens =
         std::min(m, limit.promised_for ? kTokensForAPromise : kDistinctTokens);
@@ -91,7 +92,7 @@ Trials product_trials(const Matrix& matrix, std::size_t m, Accuracy accuracy) {
                    try {
                      require_all_written(out.first(m * shape.n), shape.n);
                      const double error = oracle.check(out, limit);
-                     if (input >= Input::ends) oracle.require_no_gain(out);
+                     if (input >= Input::ends) oracle.require_no_gain(out, most_loss);
                      return error;
                    } catch (const WrongResult& wrong) {
                      throw wrong.where(where);

@@ -28,6 +28,11 @@ struct CacheLineAllocator {
 template <class T>
 using Buffer = std::vector<T, CacheLineAllocator<T>>;
 
+// With one seed, a row of activations would equal a row of weights, and their huge product would
+// make every other output's error look small.
+inline constexpr std::uint64_t kWeightSeed = 1;
+inline constexpr std::uint64_t kActivationSeed = 2;
+
 /// Bell-shaped values of mean 0: each is the sum of four uniform ones, which is quick to draw.
 Buffer<float> random_normal(std::size_t count, std::uint64_t seed, float deviation = 1.0F);
 Buffer<float> random_uniform(std::size_t count, std::uint64_t seed, float low, float high);

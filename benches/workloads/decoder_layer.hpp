@@ -36,7 +36,7 @@ class DecoderLayer {
   DecoderLayer(Device device, LayerSize size, std::size_t m)
       : device_(device),
         m_(m),
-        input_(random_normal(m * size.hidden, 1)),
+        input_(random_normal(m * size.hidden, kActivationSeed)),
         gamma_(random_uniform(size.hidden, 1, 0.5F, 1.5F)),
         attention_input_(input_.size()),
         ffn_input_(input_.size()) {

@@ -49,7 +49,7 @@ void scatter_every_code(Format format, std::size_t cols, std::span<std::byte> by
 }
 
 SharedBytes random_rows(Format format, std::size_t rows, std::size_t cols, Variety variety) {
-  Buffer<float> values = random_normal(rows * cols, 1);
+  Buffer<float> values = random_normal(rows * cols, kWeightSeed);
   if (variety == Variety::every_code) vary_sizes(values);
   std::vector<std::byte> bytes(file_bytes(format, rows, cols));
   Weights::from_f32(format, values, rows, cols, {.threads = 1}).to_bytes(bytes);

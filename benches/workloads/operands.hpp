@@ -37,7 +37,7 @@ template <class Device>
 class Operands {
  public:
   explicit Operands(Shape largest)
-      : a_(random_normal(largest.m * largest.k, 2)), out_(largest.m * largest.n) {}
+      : a_(random_normal(largest.m * largest.k, kActivationSeed)), out_(largest.m * largest.n) {}
 
   void multiply(const Device& device, const auto& matrix, std::size_t m) {
     device.multiply(matrix, a_, m, out_);

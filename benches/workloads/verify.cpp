@@ -171,7 +171,7 @@ double Oracle::check(std::span<const float> out, Accuracy accuracy) const {
                accuracy);
 }
 
-void Oracle::require_no_gain(std::span<const float> out) const {
+void Oracle::require_no_gain(std::span<const float> out, double most_loss) const {
   constexpr std::size_t kFewestColumns = 16;
   constexpr double kMostGain = 0.002;
   double size = 0;
@@ -186,7 +186,8 @@ void Oracle::require_no_gain(std::span<const float> out) const {
   if (columns_ < kFewestColumns || size == 0) return;
   const double gain = along / size;
   const double scatter = std::sqrt(std::max(squared_error / size - gain * gain, 0.0));
-  if (std::abs(gain) <= kMostGain + 5 * scatter / std::sqrt(static_cast<double>(columns_))) return;
+  const double limit = std::max(kMostGain, gain < 0 ? most_loss : 0);
+  if (std::abs(gain) <= limit + 5 * scatter / std::sqrt(static_cast<double>(columns_))) return;
   throw WrongResult(fmt::format("the outputs are {:.2g}% too {}", 100 * std::abs(gain),
                                 gain > 0 ? "large" : "small"));
 }

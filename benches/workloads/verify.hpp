@@ -99,7 +99,8 @@ class Oracle {
   double check(std::span<const float> out, Accuracy accuracy) const;
 
   /// Requires that they are not all too large or too small, which no rounding would explain.
-  void require_no_gain(std::span<const float> out) const;
+  /// `most_loss` is the share by which rounding toward zero may have made them smaller.
+  void require_no_gain(std::span<const float> out, double most_loss) const;
 
  private:
   struct Expected {

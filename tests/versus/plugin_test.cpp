@@ -43,7 +43,8 @@ TEST(Plugin, TheExampleIsCheckedAndRacedHotAndCold) {
     EXPECT_GT(row.counters.at("ratio_high"), row.counters.at("ratio"));
   }
   const compare::Row& ours = run.row("versus/q8_0/qkern_1t_cold");
-  EXPECT_GT(ours.error.value(), 1e-3);  // int8 activations
+  // Rounding to int8: the largest of 32 is about 2.25 deviations, over 127 steps and sqrt(12).
+  EXPECT_NEAR(ours.error.value(), 0.0051, 0.001);
   EXPECT_GT(ours.counters.at("bandwidth_share"), 0);
   for (const std::string_view line : split(run.out, '\n')) {
     if (line.find(QKERN_EXAMPLE_KERNEL) == std::string::npos) {
@@ -110,7 +111,7 @@ TEST(Plugin, OnlyALaneThatRoundsTheWeightsIsLabelledSo) {
   const BenchRun run = trial("right rounds_weights", "3x64x256");
   ASSERT_EQ(run.code, 0) << run.err;
   EXPECT_LT(run.row("versus/f32/right").counters.at("lossless_error"), 1e-6);
-  EXPECT_NEAR(run.row("versus/f32/rounds_weights").counters.at("lossless_error"), 0.0017, 0.0005);
+  EXPECT_NEAR(run.row("versus/f32/rounds_weights").counters.at("lossless_error"), 0.0033, 0.0005);
   EXPECT_THAT(run.out, HasSubstr("rounds the weights"));
   EXPECT_EQ(run.out.find("rounds the weights"), run.out.rfind("rounds the weights"));
 }

@@ -61,11 +61,11 @@ static void too_rough(void* state, const float* a, float* out) {
   scaled(state, a, out, 1.06F);
 }
 
-/* To bf16, as ik_llama.cpp does with f16 weights. */
+/* Down to bf16, as ik_llama.cpp does with f16 weights. */
 static void rounds_weights(void* state, const float* a, float* out) {
   qkern_problem rounded = *(const qkern_problem*)state;
   unsigned* bits = memcpy(malloc(rounded.weight_bytes), rounded.weights, rounded.weight_bytes);
-  for (size_t i = 0; i < rounded.n * rounded.k; ++i) bits[i] = (bits[i] + 0x8000) & 0xffff0000;
+  for (size_t i = 0; i < rounded.n * rounded.k; ++i) bits[i] = bits[i] & 0xffff0000;
   rounded.weights = bits;
   right(&rounded, a, out);
   free(bits);

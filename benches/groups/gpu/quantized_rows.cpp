@@ -44,7 +44,7 @@ struct ExactProduct {
 
 template <class Host>
 Host random_class_weights(Shape shape) {
-  return Host::from_f32(random_normal(shape.n * shape.k, 2), shape.n, shape.k);
+  return Host::from_f32(random_normal(shape.n * shape.k, kWeightSeed), shape.n, shape.k);
 }
 
 struct QkvProjection {
