@@ -2,7 +2,7 @@ qkern_require(nlohmann_json CLI11 fmt)
 
 add_library(qkern_compare STATIC
   alternation.cpp comparison.cpp program.cpp render_json.cpp reports.cpp repository.cpp
-  revisions.cpp saved_runs.cpp)
+  revisions.cpp saved_runs.cpp trial.cpp)
 qkern_own_target(qkern_compare)
 target_link_libraries(qkern_compare PUBLIC qkern_report PRIVATE nlohmann_json::nlohmann_json)
 

@@ -8,11 +8,13 @@
 
 namespace qkern::compare {
 
+inline constexpr process::Seconds kDefaultBudget{50};
+
 struct AlternationOptions {
   std::string old_label = "old";
   std::string new_label = "new";
   double threshold = 0.02;
-  process::Seconds budget{50};
+  std::optional<process::Seconds> budget{};  // none: the default, which plain runs may extend
   bool allow_different_cpus = false;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 #include <tuple>
 #include <unordered_map>
@@ -31,7 +32,16 @@ constexpr std::array<AccuracyCounter, 3> kAccuracyCounters{
 constexpr double kGlaringRatio = 2;
 constexpr std::size_t kNamesInANote = 3;
 
-std::vector<std::string> accuracy_losses(const Row& before, const Row& after) {
+// Files from before the hash have only the name of the text's file.
+bool have_one_text(const Row& before, const Row& after, const Comparison& comparison) {
+  if (before.counter("text_hash") && after.counter("text_hash")) {
+    return before.counter("text_hash") == after.counter("text_hash");
+  }
+  return value_of(comparison.old_side.context, "model_text") ==
+         value_of(comparison.new_side.context, "model_text");
+}
+
+std::vector<std::string> accuracy_losses(const Row& before, const Row& after, bool same_text) {
   std::vector<std::string> losses;
   if (before.error && after.error && *after.error > *before.error * kErrorGrowth) {
     losses.push_back(fmt::format("error grew from {:.2g} to {:.2g}", *before.error, *after.error));
@@ -43,6 +53,7 @@ std::vector<std::string> accuracy_losses(const Row& before, const Row& after) {
       losses.push_back(fmt::format("{} is missing or not finite", counter.name));
       continue;
     }
+    if (!same_text) continue;
     const double was = before.counters.at(counter.name);
     const double is = after.counters.at(counter.name);
     if (counter.direction * (is - was) >
@@ -81,8 +92,10 @@ std::string name_rows(const std::vector<ComparedRow>& rows, Predicate wanted) {
 
 void sort_worst_first(std::vector<ComparedRow>& rows) {
   const auto rank = [](const ComparedRow& row) {
-    const bool urgent = row.verdict <= Verdict::slower || row.error_grew;
-    return std::tuple(!urgent, row.verdict, !row.blind, row.ratio ? -row.ratio->value : 0);
+    const bool fails = row.verdict <= Verdict::slower || row.error_grew;
+    const bool may_fail = row.blind || row.verdict == Verdict::removed;
+    return std::tuple(!fails, !fails && !may_fail, row.verdict, !row.blind,
+                      row.ratio ? -row.ratio->value : 0);
   };
   std::stable_sort(rows.begin(), rows.end(),
                    [&](const ComparedRow& a, const ComparedRow& b) { return rank(a) < rank(b); });
@@ -115,11 +128,10 @@ std::string distinct_values(const std::vector<Side>& runs, const std::string& ke
   return fmt::format("{}", fmt::join(values, " and "));
 }
 
-void add_note(ComparedRow& row, std::string_view side, const std::optional<Row>& result) {
+void note_state(ComparedRow& row, std::string_view side, const std::optional<Row>& result) {
   if (!result || result->measured()) return;
-  if (!row.note.empty()) row.note += "; ";
-  row.note += fmt::format("{}{}", side, result->state == Row::State::skipped ? " skipped" : "");
-  if (!result->message.empty()) row.note += ": " + result->message;
+  row.add_note(fmt::format("{}{}{}{}", side, result->state == Row::State::skipped ? " skipped" : "",
+                           result->message.empty() ? "" : ": ", result->message));
 }
 
 // What makes times differ, short of another CPU.
@@ -146,20 +158,31 @@ Verdict judge(Ratio ratio, double threshold) {
   return ratio.low >= lower && ratio.high <= upper ? Verdict::same : Verdict::inconclusive;
 }
 
-bool settle_unless_timed(ComparedRow& row, const Match& match) {
+bool is_blind(Ratio ratio, double threshold) {
+  return judge(ratio, threshold) == Verdict::inconclusive &&
+         std::max(detectable_ratio(ratio, threshold), ratio.high) > kGlaringRatio;
+}
+
+bool settle_unless_timed(ComparedRow& row, const Match& match, const Comparison& comparison) {
   const auto state = [](const std::optional<Row>& side) {
     return side ? side->state : Row::State::skipped;
   };
   const Row::State before = state(row.old_row);
   const Row::State after = state(row.new_row);
   if (row.old_row && row.new_row && before == Row::State::measured && before == after) {
-    row.note = fmt::format("{}", fmt::join(accuracy_losses(*row.old_row, *row.new_row), "; "));
+    const bool same_text = have_one_text(*row.old_row, *row.new_row, comparison);
+    row.note =
+        fmt::format("{}", fmt::join(accuracy_losses(*row.old_row, *row.new_row, same_text), "; "));
     row.error_grew = !row.note.empty();
+    if (!same_text && row.old_row->counter("perplexity")) {
+      row.add_note(
+          "the texts differ, so the model's accuracy is not compared; give both the same --tokens");
+    }
     return true;
   }
 
-  add_note(row, "old", row.old_row);
-  add_note(row, "new", row.new_row);
+  note_state(row, "old", row.old_row);
+  note_state(row, "new", row.new_row);
   if (after == Row::State::failed) {
     row.verdict = Verdict::failed;
   } else if (match.ambiguous ||
@@ -180,9 +203,7 @@ bool settle_unless_timed(ComparedRow& row, const Match& match) {
 
 void conclude(Comparison& comparison) {
   for (ComparedRow& row : comparison.rows) {
-    if (!row.ratio || row.verdict != Verdict::inconclusive) continue;
-    row.blind = std::max(detectable_ratio(*row.ratio, comparison.threshold), row.ratio->high) >
-                kGlaringRatio;
+    row.blind |= row.ratio && is_blind(*row.ratio, comparison.threshold);
   }
   sort_worst_first(comparison.rows);
 
@@ -192,17 +213,16 @@ void conclude(Comparison& comparison) {
         notes.begin(),
         fmt::format("Only the old side failed in {}, so there is no time to compare with.", rows));
   }
-  const auto is_blind = [](const ComparedRow& row) { return row.blind; };
-  if (const std::string rows = name_rows(comparison.rows, is_blind); !rows.empty()) {
+  if (const std::string rows = name_rows(comparison.rows, std::mem_fn(&ComparedRow::blind));
+      !rows.empty()) {
     notes.insert(notes.begin(), fmt::format("This comparison could not have seen a {:g}x change in "
-                                            "{}. With --strict that fails it.",
+                                            "{}.",
                                             kGlaringRatio, rows));
   }
 }
 
 Summary summarize(const Comparison& comparison) {
   Summary summary;
-  summary.strict = comparison.strict;
   std::vector<double> logs;
   std::vector<double> detectable;
   for (const ComparedRow& row : comparison.rows) {
@@ -213,6 +233,16 @@ Summary summarize(const Comparison& comparison) {
     logs.push_back(std::log(row.ratio->value));
     detectable.push_back(detectable_ratio(*row.ratio, comparison.threshold) - 1);
   }
+  const auto fail_for = [&](std::size_t rows, const char* what) {
+    if (rows > 0)
+      summary.failures.push_back(fmt::format("{} row{} {}", rows, rows == 1 ? "" : "s", what));
+  };
+  fail_for(summary.count(Verdict::failed), "failed");
+  fail_for(summary.count(Verdict::slower), "slower");
+  fail_for(summary.errors_grown, "less accurate");
+  fail_for(comparison.strict ? summary.blind : 0, "blind");
+  fail_for(comparison.strict ? summary.count(Verdict::removed) : 0, "only on the old side");
+  if (!comparison.new_side_finished) summary.failures.emplace_back("the new run did not finish");
   summary.matched = logs.size();
   if (logs.empty()) return summary;
   summary.geometric_mean = std::exp(bench::mean(logs));

@@ -30,6 +30,9 @@ inline std::string_view name_of(Verdict verdict) {
 // `threshold` is a fraction. Only an interval wholly beyond it, or wholly within it, decides.
 Verdict judge(Ratio ratio, double threshold);
 
+// Whether an undecided row could be twice as slow, or could not have been called so.
+bool is_blind(Ratio ratio, double threshold);
+
 struct ComparedRow {
   std::string name;
   std::optional<Row> old_row;
@@ -40,6 +43,10 @@ struct ComparedRow {
   std::string note{};
   bool error_grew = false;  // or another measure of accuracy got worse
   bool blind = false;       // a doubled time could have passed
+
+  void add_note(const std::string& text) {
+    note += (note.empty() || text.empty() ? "" : "; ") + text;
+  }
 };
 
 struct Match {
@@ -49,9 +56,11 @@ struct Match {
   bool ambiguous = false;  // it has no partner because it could have several, or is one of several
 };
 
+struct Comparison;
+
 // Settles what needs no statistics: added, removed, skipped and failed rows, and worse accuracy.
 // Returns whether both sides have a time, so that the caller still has to judge the row.
-bool settle_unless_timed(ComparedRow& row, const Match& match);
+bool settle_unless_timed(ComparedRow& row, const Match& match, const Comparison& comparison);
 
 struct Side {
   std::string label;
@@ -65,7 +74,8 @@ struct Comparison {
   double threshold = 0;
   std::vector<std::string> notes{};
   std::vector<ComparedRow> rows{};
-  bool strict = false;  // a blind row fails the comparison
+  bool strict = false;  // a blind row fails the comparison, and so does one that was removed
+  bool new_side_finished = true;
 };
 
 // Once every row has its verdict: marks the blind rows, puts the notes on those and on mended rows
@@ -77,14 +87,12 @@ struct Summary {
   std::size_t matched = 0;
   std::size_t errors_grown = 0;
   std::size_t blind = 0;
-  bool strict = false;
+  std::vector<std::string> failures;  // why the comparison fails, such as "2 slower"
   std::optional<double> geometric_mean;
   std::optional<double> detectable_change;  // the least slowdown called slower, in the median row
 
   std::size_t count(Verdict verdict) const { return counts[static_cast<std::size_t>(verdict)]; }
-  bool passed() const {
-    return count(Verdict::slower) + count(Verdict::failed) + (strict ? blind : 0) == 0;
-  }
+  bool passed() const { return failures.empty(); }
 };
 
 Summary summarize(const Comparison& comparison);

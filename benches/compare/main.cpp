@@ -41,6 +41,8 @@ struct Arguments {
   bool commits = false;
   bool binaries = false;
   bool strict = false;
+  bool lenient = false;
+  std::array<std::vector<std::string>, 2> side_arguments;  // old, new
   std::string format;
   std::string output;
   std::optional<double> threshold;
@@ -62,12 +64,12 @@ void declare_options(CLI::App& app, Arguments& arguments) {
     };
   };
   app.set_version_flag("--version", "qkern-compare " QKERN_VERSION);
-  app.footer("Exit status: 0 fine, 1 a row is slower or failed, 2 bad usage or unusable input.");
+  app.footer("Exit status: 0 passed, 1 failed, 2 bad usage or unusable input.");
   app.add_option("inputs", arguments.inputs, "Files, folders, programs or revisions");
   CLI::Option* commits = app.add_flag("--commits", arguments.commits, "The inputs are revisions");
   app.add_flag("--binaries", arguments.binaries, "The inputs are programs")->excludes(commits);
   app.add_option("--filter", arguments.program.filter,
-                 "Rows to use; qkern-bench measures its core rows by default")
+                 "Rows to use; for qkern-bench, its core rows and main formats by default")
       ->type_name("REGEX");
   app.add_option("--threshold",
                  number(true, [&](double percent) { arguments.threshold = percent / 100; }),
@@ -80,21 +82,31 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   app.add_flag_callback(
       "--cpu-time", [&] { arguments.program.time = TimeKind::cpu; },
       "Compare CPU time instead of real time");
-  app.add_flag("--strict", arguments.strict, "Fail if a 2x change in some row could have passed");
+  CLI::Option* strict = app.add_flag("--strict", arguments.strict,
+                                     "With saved runs too, fail for a blind or a missing row");
+  app.add_flag("--lenient", arguments.lenient, "Do not fail for a blind or a missing row")
+      ->excludes(strict);
   app.add_flag("--allow-different-cpus", arguments.alternation.allow_different_cpus,
                "Compare runs from different CPU models");
 
-  const auto add_seconds = [&](const char* name, process::Seconds& target, const char* help) {
+  const auto add_seconds = [&](const char* name, auto& target, process::Seconds usual,
+                               const char* help) {
     app.add_option(name,
                    number(false, [&target](double value) { target = process::Seconds(value); }),
-                   fmt::format("{} (default {:g})", help, target.count()))
+                   fmt::format("{} (default {:g})", help, usual.count()))
         ->type_name("SECONDS");
   };
-  add_seconds("--budget", arguments.alternation.budget, "Stop measuring after this long");
-  add_seconds("--timeout", arguments.program.timeout, "Fail a row if one reading takes longer");
+  add_seconds("--budget", arguments.alternation.budget, kDefaultBudget,
+              "Stop measuring after this long");
+  add_seconds("--timeout", arguments.program.timeout, arguments.program.timeout,
+              "Fail a row if one reading takes longer");
 
   app.add_option("--bench-arg", arguments.program.arguments,
                  "Give both programs this, as in --bench-arg=--model=FILE.gguf; repeatable")
+      ->allow_extra_args(false);
+  app.add_option("--old-arg", arguments.side_arguments[0], "The same for the old program alone")
+      ->allow_extra_args(false);
+  app.add_option("--new-arg", arguments.side_arguments[1], "The same for the new program alone")
       ->allow_extra_args(false);
 
   app.add_option("--target", arguments.build.target, "The CMake target to build and measure")
@@ -124,15 +136,18 @@ void check_inputs(const Arguments& arguments) {
     throw InputError(fmt::format("expected {} inputs but got {}\n\n{}",
                                  arguments.binaries ? "two" : "one or two", inputs.size(), kUsage));
   }
-  if (!arguments.program.arguments.empty() && !arguments.commits && !arguments.binaries) {
-    throw InputError("--bench-arg needs --commits or --binaries");
+  std::vector<std::string> passed_on = arguments.program.arguments;
+  for (const auto& side : arguments.side_arguments)
+    passed_on.insert(passed_on.end(), side.begin(), side.end());
+  if (!passed_on.empty() && !arguments.commits && !arguments.binaries) {
+    throw InputError("an argument for the programs needs --commits or --binaries");
   }
   for (const std::string& input : inputs) {
     if (input.empty()) throw InputError("an input is an empty string");
     if (!arguments.commits) bench::protect_input(input);
   }
   // Whatever they name, such as --tokens=FILE, the benchmark program may read.
-  for (const std::string& argument : arguments.program.arguments) {
+  for (const std::string& argument : passed_on) {
     bench::protect_input(argument.substr(argument.find('=') + 1));
   }
 }
@@ -167,7 +182,7 @@ SavedRuns load(const std::string& path, const Arguments& arguments, TimeKind tim
   bool any = false;
   for (Run& run : saved.runs) {
     bench::protect_input(run.source);
-    std::erase_if(run.rows, [&](const Row& row) { return !filter.selects(row.name, row.name); });
+    std::erase_if(run.rows, [&](const Row& row) { return !filter.selects(row.name); });
     any |= !run.rows.empty();
   }
   if (!any)
@@ -177,8 +192,18 @@ SavedRuns load(const std::string& path, const Arguments& arguments, TimeKind tim
 
 Comparison measure(const std::string& old_path, const std::string& new_path,
                    const Arguments& arguments, AlternationOptions options) {
-  Program old_program(old_path, arguments.program);
-  Program new_program(new_path, arguments.program);
+  const auto options_of = [&](std::size_t side, std::string& label) {
+    ProgramOptions program = arguments.program;
+    for (const std::string& argument : arguments.side_arguments.at(side)) {
+      program.arguments.push_back(argument);
+      label += ' ' + argument;
+    }
+    return program;
+  };
+  Program old_program(old_path, options_of(0, options.old_label));
+  Program new_program(new_path, options_of(1, options.new_label));
+  old_program.adopt_rows_of(new_program);
+  new_program.adopt_rows_of(old_program);
   if (old_program.is_resident() != new_program.is_resident()) {
     old_program.forgo_residence();
     new_program.forgo_residence();
@@ -191,8 +216,8 @@ Comparison compare(const Arguments& arguments) {
   const std::vector<std::string>& inputs = arguments.inputs;
   AlternationOptions options = arguments.alternation;
   if (!arguments.commits && !arguments.binaries) {
-    const SavedRuns old_runs = load(inputs[0], arguments, arguments.program.time);
-    return compare_saved(old_runs, load(inputs[1], arguments, arguments.program.time),
+    SavedRuns old_runs = load(inputs[0], arguments, arguments.program.time);
+    return compare_saved(std::move(old_runs), load(inputs[1], arguments, arguments.program.time),
                          arguments.threshold.value_or(kSavedThreshold),
                          options.allow_different_cpus);
   }
@@ -256,7 +281,9 @@ int run(int argc, char** argv) {
   if (arguments.inputs.size() == 1 && !arguments.commits) return report_saved(arguments);
 
   Comparison comparison = compare(arguments);
-  comparison.strict = arguments.strict;
+  // Saved runs may have been filtered differently, and cannot be measured further.
+  comparison.strict =
+      arguments.commits || arguments.binaries ? !arguments.lenient : arguments.strict;
   publish(comparison, arguments);
   return summarize(comparison).passed() ? kPassed : kRegressed;
 }

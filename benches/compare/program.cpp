@@ -1,14 +1,18 @@
 #include "compare/program.hpp"
 
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
+#include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "harness/resident.hpp"
 #include "runs/input_text.hpp"
+#include "support/filter.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -18,6 +22,7 @@ namespace fs = std::filesystem;
 // Bare seconds are the one spelling that every version of Google Benchmark accepts.
 constexpr const char* kResidentMinTime = "--benchmark_min_time=0.0001";
 constexpr const char* kLaunchMinTime = "--benchmark_min_time=0.001";
+constexpr const char* kReportFile = "run.json";
 constexpr const char* kMatchNothing = "^$";
 constexpr const char* kListTests = "--benchmark_list_tests=true";
 constexpr std::size_t kListingLimit = std::size_t{16} << 20;
@@ -34,6 +39,21 @@ std::string pattern_for(const std::string& name) {
     pattern += c;
   }
   return pattern + '$';
+}
+
+std::string pattern_for_all(const std::vector<std::string>& names) {
+  std::string pattern;
+  for (const std::string& name : names) pattern += (pattern.empty() ? "" : "|") + pattern_for(name);
+  return pattern;
+}
+
+// Starting one as a program ends in a segmentation fault, or in a refusal that names no cause.
+bool is_shared_library(const fs::path& path) {
+  Elf64_Ehdr header{};
+  if (is_regular_file(path))
+    std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+  return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_DYN &&
+         (header.e_entry == 0 || path.extension() == ".so");
 }
 
 std::vector<std::string> lines_of(const std::string& text) {
@@ -71,11 +91,38 @@ Program::Program(const std::string& path, ProgramOptions options)
     : path_(path), options_(std::move(options)) {
   // On a command line, a bare name usually means a file in the current folder.
   if (path.find('/') == std::string::npos && fs::is_regular_file(path)) path_ = "./" + path;
+  if (is_shared_library(path)) {
+    throw InputError(
+        path,
+        "a shared library, not a program. To compare two builds of a plug-in, use --binaries "
+        "qkern-bench qkern-bench --old-arg=--kernel=OLD.so --new-arg=--kernel=NEW.so");
+  }
   if (!process::find_program(path_)) {
     throw InputError(path, fs::exists(path) ? "not an executable program" : "no such program");
   }
-  list();
+  const std::string given =
+      std::exchange(options_.filter, bench::allowing_clock_suffixes(options_.filter));
+  names_ = list(options_.filter);
+  if (names_.empty()) {
+    throw InputError(path_, given.empty() ? "lists no benchmarks. Is it a Google Benchmark program?"
+                                          : "no benchmark matches --filter '" + given + "'");
+  }
   resident_ = offers_residence();
+}
+
+// An older qkern-bench has fewer rows by default, and a row that only one side runs is not guarded.
+void Program::adopt_rows_of(const Program& other) {
+  constexpr std::size_t kMostNames = 150;  // that a filter has room for
+  if (!resident_ || !options_.filter.empty() ||
+      names_.size() + other.names_.size() > 2 * kMostNames)
+    return;
+  std::vector<std::string> wanted = names_;
+  std::ranges::copy_if(other.names_, std::back_inserter(wanted), [&](const std::string& name) {
+    return std::ranges::count(names_, name) == 0;
+  });
+  if (wanted.size() == names_.size() || wanted.size() > kMostNames) return;
+  options_.filter = pattern_for_all(wanted);
+  names_ = list(options_.filter);
 }
 
 process::Command Program::command(const std::string& filter, std::vector<std::string> flags,
@@ -98,11 +145,11 @@ process::Command Program::command(const std::string& filter, std::vector<std::st
           .output_limit = kListingLimit};
 }
 
-void Program::list() {
-  const auto run_listing = [&](const std::string& filter) {
-    return process::run(command(filter, {kListTests}, true), options_.timeout);
+std::vector<std::string> Program::list(const std::string& filter) {
+  const auto run_listing = [&](const std::string& pattern) {
+    return process::run(command(pattern, {kListTests}, true), options_.timeout);
   };
-  const process::Result listing = run_listing(options_.filter);
+  const process::Result listing = run_listing(filter);
   if (!listing.ok()) {
     throw InputError(path_, "cannot list its benchmarks: " + describe_failure(listing));
   }
@@ -114,19 +161,16 @@ void Program::list() {
   std::set<std::string> log;
   for (std::string& line : lines_of(run_listing(kMatchNothing).out)) log.insert(std::move(line));
   std::set<std::string> seen;
+  std::vector<std::string> names;
   for (const std::string& name : lines_of(listing.out)) {
     if (log.contains(name)) continue;
     if (seen.insert(name).second) {
-      names_.push_back(name);
+      names.push_back(name);
     } else {
       repeated_names_.insert(name);
     }
   }
-  if (names_.empty()) {
-    throw InputError(path_, options_.filter.empty()
-                                ? "lists no benchmarks. Is it a Google Benchmark program?"
-                                : "no benchmark matches --filter '" + options_.filter + "'");
-  }
+  return names;
 }
 
 // An ordinary program ignores the invitation, matches nothing and exits. One that answers with a
@@ -136,31 +180,42 @@ bool Program::offers_residence() const {
          greeting();
 }
 
-Program::Reply Program::ask_resident(const std::string& pattern, int cpu) {
-  bool ready = child_ != nullptr;
-  if (!ready) {
-    child_ = std::make_unique<process::Child>(command(options_.filter, {kResidentMinTime}, true));
-    ready = child_->receive_line(options_.timeout) == greeting();
+void Program::ask(const std::string& pattern, int cpu, Length length) {
+  std::unique_ptr<process::Child>& child = children_.at(static_cast<std::size_t>(length));
+  std::vector<std::string> flags;
+  if (length == Length::brief) flags.emplace_back(resident_ ? kResidentMinTime : kLaunchMinTime);
+  if (!resident_) {
+    const fs::path report = scratch_.path() / kReportFile;
+    fs::remove(report);
+    flags.insert(flags.end(),
+                 {"--benchmark_out=" + report.string(), "--benchmark_out_format=json"});
+    child = std::make_unique<process::Child>(command(pattern, flags, false));
+    return;
   }
-  if (ready) {
-    child_->send_line(fmt::format("run {} {}", cpu, pattern));
-    if (const std::optional<std::string> line = child_->receive_line(options_.timeout)) {
+  if (!child) {
+    child = std::make_unique<process::Child>(command(options_.filter, flags, true));
+    // Without it the program has ended, as await() will find.
+    if (child->receive_line(options_.timeout) != greeting()) return;
+  }
+  child->send_line(fmt::format("run {} {}", cpu, pattern));
+}
+
+Program::Reply Program::await(Length length) {
+  std::unique_ptr<process::Child>& child = children_.at(static_cast<std::size_t>(length));
+  if (resident_) {
+    if (const std::optional<std::string> line = child->receive_line(options_.timeout)) {
       return {*line, line->starts_with("threaded"), line->starts_with("serial")};
     }
   }
-  throw InputError(describe_failure(std::exchange(child_, nullptr)->finish(process::Seconds(1))));
+  const process::Result result =
+      std::exchange(child, nullptr)->finish(resident_ ? process::Seconds(1) : options_.timeout);
+  if (resident_ || !result.ok()) throw InputError(describe_failure(result));
+  return {.report = read_file(scratch_.path() / kReportFile), .only_computed = !result.ever_waited};
 }
 
-Program::Reply Program::launch_once(const std::string& pattern) const {
-  const fs::path report = scratch_.path() / "run.json";
-  fs::remove(report);
-  const process::Result result = process::run(
-      command(pattern,
-              {kLaunchMinTime, "--benchmark_out=" + report.string(), "--benchmark_out_format=json"},
-              false),
-      options_.timeout);
-  if (!result.ok()) throw InputError(describe_failure(result));
-  return {.report = read_file(report), .only_computed = !result.ever_waited};
+void Program::begin_plain(const std::string& name) {
+  ask(pattern_for(name), kAnyCpu, Length::plain);
+  is_asked_ = true;
 }
 
 std::vector<Reading> Program::readings_of(Reply reply) {
@@ -179,26 +234,27 @@ std::vector<Reading> Program::readings_of(Reply reply) {
       const double cpu_ns = row.cpu_ns.value_or(row.time_ns);
       reading.preempted = row.time_ns > kPreemptedRealOverCpu * cpu_ns;
       row.time_ns = cpu_ns;
+      row.threads = 1;
     }
     reading.row = std::move(row);
   }
   return readings;
 }
 
-Reading Program::measure(const std::string& name, int cpu) {
-  Reading reading = measure_once(name, cpu);
+Reading Program::measure(const std::string& name, int cpu, Length length) {
+  Reading reading = measure_once(name, cpu, length);
   for (int retake = 0; reading.preempted && retake < kMostRetakes; ++retake) {
-    reading = measure_once(name, cpu);
+    reading = measure_once(name, cpu, length);
   }
   return reading;
 }
 
-Reading Program::measure_once(const std::string& name, int cpu) {
+Reading Program::measure_once(const std::string& name, int cpu, Length length) {
   Reading reading;
   try {
-    const std::string pattern = pattern_for(name);
     const auto start = std::chrono::steady_clock::now();
-    Reply reply = resident_ ? ask_resident(pattern, cpu) : launch_once(pattern);
+    if (!std::exchange(is_asked_, false)) ask(pattern_for(name), cpu, length);
+    Reply reply = await(length);
     const process::Seconds taken = std::chrono::steady_clock::now() - start;
     reading = readings_of(std::move(reply)).front();
     // The wait includes setting up, and a benchmark's own clock may report any time.
@@ -213,10 +269,9 @@ Reading Program::measure_once(const std::string& name, int cpu) {
 }
 
 std::vector<Reading> Program::measure_together(const std::vector<std::string>& names) {
-  std::string pattern;
-  for (const std::string& name : names) pattern += (pattern.empty() ? "" : "|") + pattern_for(name);
   try {
-    const std::vector<Reading> taken = readings_of(launch_once(pattern));
+    ask(pattern_for_all(names), kAnyCpu, Length::brief);
+    const std::vector<Reading> taken = readings_of(await(Length::brief));
     std::vector<Reading> readings;
     for (const std::string& name : names) {
       const auto found = std::ranges::find_if(taken, [&](const Reading& reading) {

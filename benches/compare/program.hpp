@@ -1,6 +1,7 @@
 // A Google Benchmark program that times one row at a time.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <set>
 #include <string>
@@ -18,6 +19,9 @@ struct Reading {
   process::Seconds timing{};  // spent in the timed loop, which the suite's own settings may stretch
 };
 
+// A brief reading takes a millisecond or less. A plain one is as long as the suite would make it.
+enum class Length { brief, plain };
+
 // What the alternation needs of each side.
 class Subject {
  public:
@@ -28,7 +32,9 @@ class Subject {
   virtual const Context& context() const = 0;  // known after the first reading
   virtual bool is_resident() const = 0;
   // A crash or a hang gives a failed row; the next reading starts the program again.
-  virtual Reading measure(const std::string& name, int cpu) = 0;
+  virtual Reading measure(const std::string& name, int cpu, Length length = Length::brief) = 0;
+  // Sets a plain reading going, unpinned. The next call must be the measure() that collects it.
+  virtual void begin_plain(const std::string& /*name*/) {}
   // A reading of each row, unpinned. It may cost less than taking them one by one.
   virtual std::vector<Reading> measure_together(const std::vector<std::string>& names);
   virtual void end_launch() = 0;
@@ -52,9 +58,13 @@ class Program final : public Subject {
   const std::vector<std::string>& names() const override { return names_; }
   const Context& context() const override { return context_; }
   bool is_resident() const override { return resident_; }
-  Reading measure(const std::string& name, int cpu) override;
+  Reading measure(const std::string& name, int cpu, Length length = Length::brief) override;
+  void begin_plain(const std::string& name) override;
   std::vector<Reading> measure_together(const std::vector<std::string>& names) override;
-  void end_launch() override { child_.reset(); }
+  void end_launch() override { children_ = {}; }
+
+  // Adds those of the other's rows that this program has too, but does not run by default.
+  void adopt_rows_of(const Program& other);
 
   // Launches it for every reading, to treat it exactly like a program that cannot stay resident.
   void forgo_residence() { resident_ = false; }
@@ -62,17 +72,17 @@ class Program final : public Subject {
  private:
   process::Command command(const std::string& filter, std::vector<std::string> flags,
                            bool resident) const;
-  void list();
+  std::vector<std::string> list(const std::string& filter);
   bool offers_residence() const;
   struct Reply {
     std::string report;
     bool threaded = false;
     bool only_computed = false;  // on one thread that never blocked
   };
-  Reply ask_resident(const std::string& pattern, int cpu);
-  Reply launch_once(const std::string& pattern) const;
+  void ask(const std::string& pattern, int cpu, Length length);
+  Reply await(Length length);
   std::vector<Reading> readings_of(Reply reply);
-  Reading measure_once(const std::string& name, int cpu);
+  Reading measure_once(const std::string& name, int cpu, Length length);
 
   std::string path_;
   ProgramOptions options_;
@@ -81,7 +91,9 @@ class Program final : public Subject {
   std::set<std::string> repeated_names_;
   Context context_;
   bool resident_ = false;
-  std::unique_ptr<process::Child> child_;
+  // One for each Length, since a program takes that from its command line.
+  std::array<std::unique_ptr<process::Child>, 2> children_;
+  bool is_asked_ = false;
 };
 
 }  // namespace qkern::compare

@@ -121,8 +121,10 @@ std::string render_json(const History& history) {
     }
     benchmarks.push_back({{"name", benchmark.name}, {"time_ns", times}, {"state", states}});
   }
-  return finish("history", {{"commits", history.commits}, {"notes", history.notes}},
-                std::move(benchmarks));
+  return finish(
+      "history",
+      {{"commits", history.commits}, {"dated", history.is_dated}, {"notes", history.notes}},
+      std::move(benchmarks));
 }
 
 }  // namespace qkern::compare

@@ -56,12 +56,11 @@ std::vector<std::string> summary_lines(const Comparison& comparison) {
         fmt::format("Smallest change this run could have seen in a typical row: {:.1f}%.",
                     100 * *summary.detectable_change));
   }
-  if (summary.errors_grown > 0) {
-    lines.push_back(fmt::format("Rows whose numerical error grew: {}.", summary.errors_grown));
-  }
   if (comparison.method.find("alternating") != std::string::npos) {
     lines.push_back(fmt::format(kWhyPairsDiffer, "A change"));
   }
+  lines.push_back(summary.passed() ? "PASSED"
+                                   : fmt::format("FAILED: {}.", fmt::join(summary.failures, ", ")));
   return lines;
 }
 
@@ -88,7 +87,7 @@ Report make_report(const Comparison& comparison) {
         {{row.name, time_of(row.old_row), time_of(row.new_row),
           row.ratio ? format_change(row.ratio->value) : "-",
           row.ratio ? format_interval(*row.ratio) : "-", std::string(name_of(row.verdict))},
-         row.error_grew && row.verdict != Verdict::slower ? Tone::doubtful : tone_for(row.verdict),
+         row.error_grew ? Tone::bad : tone_for(row.verdict),
          row.ratio ? Plot(*row.ratio) : Plot(),
          row.note,
          {{},
@@ -105,7 +104,10 @@ Report make_report(const History& history) {
   Report report{
       .title = history.label + " over commits",
       .notes = history.notes,
-      .summary = {fmt::format("Commits, oldest first: {}.", fmt::join(history.commits, ", ")),
+      .summary = {fmt::format("Commits, {}: {}.",
+                              history.is_dated ? "oldest first"
+                                               : "in no known order, as some runs have no date",
+                              fmt::join(history.commits, ", ")),
                   "These changes include the machine's drift. Confirm one with --commits."},
       .columns = {{"Benchmark"}, {"First", true}, {"Last", true}, {"Change", true}},
       .plot_legend = "Time at each commit, from zero. A gap is a missing or failed row.",
@@ -118,15 +120,18 @@ Report make_report(const History& history) {
       if (row && row->measured()) trend.back() = times.emplace_back(row->time_ns);
     }
     const std::optional<Row>& last = benchmark.rows.back();
-    report.lines.push_back({{benchmark.name, times.empty() ? "-" : format_time(times.front()),
-                             times.empty() ? "-" : format_time(times.back()),
-                             times.size() < 2 ? "-" : format_change(times.back() / times.front())},
-                            last ? tone_of(*last) : Tone::muted,
-                            trend,
-                            last ? describe_state(*last) : "not in the last commit"});
+    report.lines.push_back(
+        {{benchmark.name, times.empty() ? "-" : format_time(times.front()),
+          times.empty() ? "-" : format_time(times.back()),
+          times.size() < 2 || !history.is_dated ? "-"
+                                                : format_change(times.back() / times.front())},
+         last ? tone_of(*last) : Tone::muted,
+         trend,
+         last ? describe_state(*last) : "not in the last commit"});
     if (times.empty()) continue;
     report.lines.back().values = {{}, times.front(), times.back()};
-    if (times.size() > 1) report.lines.back().values.emplace_back(times.back() / times.front());
+    if (times.size() > 1 && history.is_dated)
+      report.lines.back().values.emplace_back(times.back() / times.front());
   }
   return report;
 }

@@ -11,6 +11,7 @@
 
 #include "runs/run.hpp"
 #include "support/process.hpp"
+#include "support/result_file.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -148,6 +149,26 @@ std::vector<std::string> Repository::export_commit(const std::string& commit,
     }
   }
   return empty;
+}
+
+void Repository::lend_history(const std::string& commit, const fs::path& folder) const {
+  const auto ask = [&](std::vector<std::string> what) {
+    what.insert(what.begin(), "rev-parse");
+    return first_line(git(what));
+  };
+  const Repository copy(folder, true);
+  const fs::path inside = folder / ".git";
+  fs::remove_all(inside);
+  copy.git({"init", "--quiet", "--template=", "--object-format=" + ask({"--show-object-format"})});
+  bench::replace_file(inside / "objects/info/alternates",
+                      (root_ / ask({"--git-path", "objects"})).string() + '\n');
+  if (const fs::path cut = root_ / ask({"--git-path", "shallow"}); exists(cut))
+    fs::copy(cut, inside);
+  const std::string head = commit.empty() ? ask({"HEAD"}) : commit;
+  copy.git({"update-ref", "--no-deref", "HEAD", head});
+  copy.git({"fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc", root_,
+            "refs/tags/*:refs/tags/*"});
+  copy.git({"reset", "--quiet"});
 }
 
 std::set<fs::path> Repository::working_files() const {

@@ -38,6 +38,10 @@ class Repository {
   void mirror_working_tree(const std::filesystem::path& folder,
                            const std::filesystem::path& left_out) const;
 
+  // Makes `folder` a repository of its own, at `commit` or else at HEAD, so that a build can run
+  // `git describe`. It has this one's tags, and reads its objects where they lie.
+  void lend_history(const std::string& commit, const std::filesystem::path& folder) const;
+
  private:
   Repository(std::filesystem::path root, bool is_submodule)
       : root_(std::move(root)), is_submodule_(is_submodule) {}

@@ -156,6 +156,7 @@ fs::path Builder::build_locked(const Revision& revision) const {
     }
     fs::rename(folder / "partial", folder / "source");
   }
+  repository_.lend_history(revision.commit, folder / "source");
   // Objects may stay, but an earlier build's cached defaults, or its program, would hide a change.
   fs::remove(folder / "build" / "CMakeCache.txt");
   while (const auto stale = built_program()) fs::remove(*stale);
@@ -176,7 +177,11 @@ void Builder::compile(const Revision& revision, const fs::path& folder) const {
   const std::vector<std::string> build{"cmake",         "--build",    "build", "--target",
                                        options_.target, "--parallel", jobs};
   // The base folder lets ccache share objects between revisions.
-  const std::vector<std::string> environment{"CCACHE_BASEDIR=" + folder.string(), "MAKEFLAGS",
+  const std::vector<std::string> environment{"CCACHE_BASEDIR=" + folder.string(),
+                                             "MAKEFLAGS",
+                                             "GIT_DIR",
+                                             "GIT_WORK_TREE",
+                                             "GIT_INDEX_FILE",
                                              "GIT_CEILING_DIRECTORIES=" + folder.string()};
   if (!options_.keep_layout) {
     const fs::path hook = folder / "page-per-function.cmake";

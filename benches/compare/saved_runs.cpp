@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <ctime>
@@ -130,6 +131,50 @@ Ratio bound_ratio(const TimedRow& row, double launch_drift, const Scatter& all_r
   return ratio;
 }
 
+// Whether qkern, against which a race's rows are paired, was the same code in every run.
+bool have_one_baseline(const std::vector<Side>& runs) {
+  return std::ranges::all_of(
+      std::array{"commit", "isa", "compiler", "compiler_flags", "cpu_model"}, [&](const char* key) {
+        return std::ranges::all_of(runs, [&](const Side& run) {
+          return value_of(run.context, key) == value_of(runs[0].context, key);
+        });
+      });
+}
+
+// Each side's ratio to the baseline has cancelled its own drift, which the two times have not.
+void use_paired_ratios(ComparedRow& row, double alpha) {
+  const auto paired = [](const std::optional<Row>& side) -> std::optional<bench::Estimate> {
+    const double ratio = side ? side->counter("ratio").value_or(0) : 0;
+    const double high = side ? side->counter("ratio_high").value_or(0) : 0;
+    if (!(ratio > 1e-100 && high >= ratio && high < 1e100)) return std::nullopt;
+    return bench::Estimate{std::log(ratio), std::log(high / ratio)};
+  };
+  const std::optional<bench::Estimate> before = paired(row.old_row);
+  const std::optional<bench::Estimate> after = paired(row.new_row);
+  if (!before || !after) return;
+  // Their intervals are each at 95%, and this one must hold together with every other row's.
+  const double widening = bench::normal_critical_value(alpha) / bench::normal_critical_value(0.05);
+  row.ratio = bench::ratio_from_log(
+      {after->value - before->value, widening * std::hypot(before->margin, after->margin)});
+  row.add_note(fmt::format("by its time over qkern's: {:.2f}x, then {:.2f}x",
+                           std::exp(before->value), std::exp(after->value)));
+}
+
+void align_thread_times(std::initializer_list<SavedRuns*> all) {
+  std::vector<Run*> runs;
+  for (SavedRuns* saved : all) {
+    for (Run& run : saved->runs) runs.push_back(&run);
+  }
+  for (Run* run : runs) {
+    for (Row& row : run->rows) {
+      double factor = 1;
+      for (const Run* other : runs)
+        factor = std::max(factor, thread_factor(row, run->context, other->context));
+      row.time_ns *= factor;
+    }
+  }
+}
+
 std::string count_runs(const SavedRuns& saved) {
   return fmt::format("{} saved run{}", saved.runs.size(), saved.runs.size() == 1 ? "" : "s");
 }
@@ -153,8 +198,9 @@ std::time_t start_time(const Run& run) {
 
 }  // namespace
 
-Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, double threshold,
+Comparison compare_saved(SavedRuns old_runs, SavedRuns new_runs, double threshold,
                          bool allow_different_cpus) {
+  align_thread_times({&old_runs, &new_runs});
   Comparison result{.old_side = {old_runs.label, old_runs.runs.at(0).context},
                     .new_side = {new_runs.label, new_runs.runs.at(0).context},
                     .method = count_runs(old_runs) + " against " + count_runs(new_runs),
@@ -169,6 +215,8 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
 
   note_unfinished(old_runs, result.notes);
   note_unfinished(new_runs, result.notes);
+  result.new_side_finished = std::ranges::all_of(new_runs.runs, &Run::finished);
+  const bool same_baseline = have_one_baseline(sides);
 
   const std::vector<Series> before = group_by_name(old_runs.runs);
   const std::vector<Series> after = group_by_name(new_runs.runs);
@@ -181,7 +229,7 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
     const Row new_row = new_series != nullptr ? merge(new_series->rows) : Row{};
     ComparedRow row{match.name, match.old_index ? std::optional(old_row) : std::nullopt,
                     match.new_index ? std::optional(new_row) : std::nullopt};
-    if (settle_unless_timed(row, match)) {
+    if (settle_unless_timed(row, match, result)) {
       timed.push_back({result.rows.size(), log_times(*old_series), log_times(*new_series),
                        new_row.time_ns / old_row.time_ns,
                        std::hypot(standard_error(old_row), standard_error(new_row)),
@@ -212,6 +260,7 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
   for (const TimedRow& times : timed) {
     ComparedRow& row = result.rows[times.position];
     row.ratio = bound_ratio(times, row.drift ? seen_drift : kUnseenDrift, scatter, alpha);
+    if (same_baseline) use_paired_ratios(row, alpha);
     row.verdict = judge(*row.ratio, threshold);
     any_inconclusive |= row.verdict == Verdict::inconclusive;
   }
@@ -224,12 +273,14 @@ Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs, d
   return result;
 }
 
-History make_history(const SavedRuns& saved, bool allow_different_cpus) {
+History make_history(SavedRuns saved, bool allow_different_cpus) {
+  align_thread_times({&saved});
   History history{.label = saved.label,
                   .notes = check_cpu_models(sides_of(saved.runs), allow_different_cpus)};
   note_unfinished(saved, history.notes);
   std::multimap<std::time_t, const Run*> by_date;
   for (const Run& run : saved.runs) by_date.emplace(start_time(run), &run);
+  history.is_dated = saved.runs.size() == 1 || !by_date.contains(0);
 
   std::vector<std::vector<Run>> runs_of_commit;
   for (const auto& [date, run] : by_date) {

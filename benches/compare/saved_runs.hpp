@@ -17,8 +17,8 @@ struct SavedRuns {
   std::vector<Run> runs;
 };
 
-Comparison compare_saved(const SavedRuns& old_runs, const SavedRuns& new_runs,
-                         double threshold = kSavedThreshold, bool allow_different_cpus = false);
+Comparison compare_saved(SavedRuns old_runs, SavedRuns new_runs, double threshold = kSavedThreshold,
+                         bool allow_different_cpus = false);
 
 struct History {
   struct Benchmark {
@@ -29,8 +29,9 @@ struct History {
   std::vector<std::string> notes{};
   std::vector<std::string> commits{};  // by the date of their first run; file names if unrecorded
   std::vector<Benchmark> benchmarks{};
+  bool is_dated = true;  // false if the order of the commits is not known
 };
 
-History make_history(const SavedRuns& saved, bool allow_different_cpus = false);
+History make_history(SavedRuns saved, bool allow_different_cpus = false);
 
 }  // namespace qkern::compare

@@ -20,7 +20,7 @@ Catalog::Catalog(const std::string& filter) : filter_(filter) {
 }
 
 void Catalog::add(Row row) {
-  if (filter_.selects(row.name, reported_name(row))) rows_.push_back(std::move(row));
+  if (filter_.selects(reported_name(row))) rows_.push_back(std::move(row));
 }
 
 void Catalog::add_context(const std::string& key, const std::string& value) {
@@ -38,7 +38,7 @@ void Catalog::unavailable(const std::string& what, const std::string& reason,
 }
 
 bool Catalog::selects(const std::string& row_name) const {
-  return filter_.selects(row_name, row_name);
+  return filter_.selects(row_name);
 }
 
 }  // namespace qkern::bench

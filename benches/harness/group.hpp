@@ -68,6 +68,8 @@ const Result* find_result(std::span<const Result> results, std::string_view name
 struct Group {
   std::string name{};  ///< Its rows' names start with this and a slash.
   bool core = false;   ///< Core groups are the ones that run when no filter is given.
+  /// Selects the rows that qkern-compare measures besides those, when it is given no filter.
+  std::string guarded_rows{};
   std::vector<Flag> flags{};
   std::function<void(Registry&)> add_rows{};
   /// Called after a run that had rows of this group, with the results of every group.

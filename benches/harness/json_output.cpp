@@ -1,6 +1,9 @@
 #include "harness/json_output.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
+#include <ctime>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -59,7 +62,9 @@ std::string printable(const std::string& text) {
 SampleLog::SampleLog(const std::string& path) : file_(path) {}
 
 void SampleLog::run_start(const std::map<std::string, std::string>& context) {
-  write_event(file_, "run_start", {{"context", context}});
+  Json dated = context;
+  dated["date"] = fmt::format("{:%FT%T}+00:00", fmt::gmtime(std::time(nullptr)));
+  write_event(file_, "run_start", {{"context", dated}});
   file_.require_written();
 }
 

@@ -40,7 +40,12 @@ std::string filter_of(const CommandLine& command_line) {
   for (const Group& group : registered_groups()) {
     if (group.core) core += (core.empty() ? "" : "|") + group.name;
   }
-  return core.empty() ? "." : "^(" + core + ")/";
+  if (core.empty()) return ".";
+  std::string filter = "^(" + core + ")/";
+  for (const Group& group : registered_groups()) {
+    if (resident_requested() && !group.guarded_rows.empty()) filter += '|' + group.guarded_rows;
+  }
+  return filter;
 }
 
 // Runs nothing; under --benchmark_list_tests, prints the names.
@@ -243,12 +248,13 @@ int run_benchmarks(const CommandLine& command_line) {
   Catalog catalog(filter);
   if (resident_requested() && !command_line.list) return serve(catalog, command_line);
 
-  const bool has_plain_rows = count_registered(filter) > 0;
+  const bool has_plain_rows = count_registered(allowing_clock_suffixes(filter)) > 0;
   if (!has_plain_rows && catalog.rows().empty()) {
     throw UsageError("no benchmark matches the filter '" + filter +
                      "'; --benchmark_list_tests shows the names");
   }
-  if (!command_line.list) return measure(catalog, has_plain_rows ? filter : "", command_line);
+  if (!command_line.list)
+    return measure(catalog, has_plain_rows ? allowing_clock_suffixes(filter) : "", command_line);
   for (const Row& row : catalog.rows()) std::cout << reported_name(row) << '\n';
   return 0;
 }

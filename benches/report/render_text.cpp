@@ -16,6 +16,8 @@ using bench::escape_markdown;
 
 constexpr double kBarWidth = 8;
 constexpr std::size_t kUnfoldedLines = 15;
+// GitHub refuses a comment of over 65,536 characters. The rest is for the last lines.
+constexpr std::size_t kMostMarkdown = 65'000;
 
 std::string draw_trend(const Trend& trend) {
   constexpr std::array<const char*, 8> kLevels{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -37,9 +39,9 @@ std::string draw_plot(const Plot& plot) {
   return text;
 }
 
-std::string last_cell(const Report::Line& line, const std::string& escaped_note) {
-  const std::string plot = draw_plot(line.plot);
-  return plot + (plot.empty() || escaped_note.empty() ? "" : " ") + escaped_note;
+std::string shortened(const std::string& text) {
+  const std::string start = fmt::format("{:.1000}", text);
+  return escape_markdown(start) + (start.size() < text.size() ? "..." : "");
 }
 
 std::string paint(const std::string& text, Tone tone) {
@@ -48,25 +50,26 @@ std::string paint(const std::string& text, Tone tone) {
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<std::size_t>(tone)], text);
 }
 
-void append_markdown_table(std::string& out, const Report& report, std::size_t begin,
-                           std::size_t end) {
+std::string markdown_heading(const Report& report) {
+  std::string titles = "\n|";
   std::string rule = "|";
-  out += "\n|";
   for (const Report::Column& column : report.columns) {
-    out += " " + column.title + " |";
+    titles += " " + column.title + " |";
     rule += column.numeric ? " ---: |" : " --- |";
   }
-  out += " |\n" + rule + " --- |\n";
-  for (std::size_t i = begin; i < end; ++i) {
-    const Report::Line& line = report.lines[i];
-    const char* emphasis = line.tone == Tone::bad ? "**" : "";
-    out += "|";
-    for (const std::string& cell : line.cells) {
-      const bool last = &cell == &line.cells.back();
-      out += fmt::format(" {0}{1}{0} |", last ? emphasis : "", escape_markdown(cell));
-    }
-    out += " " + last_cell(line, escape_markdown(line.note)) + " |\n";
+  return titles + " |\n" + rule + " --- |\n";
+}
+
+std::string markdown_line(const Report::Line& line) {
+  const char* emphasis = line.tone == Tone::bad ? "**" : "";
+  std::string out = "|";
+  for (const std::string& cell : line.cells) {
+    out +=
+        fmt::format(" {0}{1}{0} |", &cell == &line.cells.back() ? emphasis : "", shortened(cell));
   }
+  const std::string plot = draw_plot(line.plot);
+  return out + " " + plot + (plot.empty() || line.note.empty() ? "" : " ") + shortened(line.note) +
+         " |\n";
 }
 
 }  // namespace
@@ -103,26 +106,42 @@ std::string render_text(const Report& report, bool colour) {
 }
 
 std::string render_markdown(const Report& report) {
-  std::string out = "### " + escape_markdown(report.title) + "\n\n";
-  for (const std::string& note : report.notes) out += "> " + escape_markdown(note) + "\n\n";
-  for (const std::string& line : report.summary) out += "- " + escape_markdown(line) + "\n";
+  std::string out = "### " + shortened(report.title) + "\n\n";
+  for (const std::string& note : report.notes) {
+    if (out.size() < kMostMarkdown / 4) out += "> " + shortened(note) + "\n\n";
+  }
+  for (const std::string& line : report.summary) out += "- " + shortened(line) + "\n";
 
   // In a long comparison, the rows with nothing to say fold away.
-  Report ordered = report;
-  const bool fold = report.lines.size() > kUnfoldedLines;
-  const auto quiet =
-      std::stable_partition(ordered.lines.begin(), ordered.lines.end(), [&](const auto& line) {
-        return !fold || line.tone != Tone::plain || !line.note.empty() ||
-               !std::holds_alternative<Ratio>(line.plot);
-      });
-  const auto shown = static_cast<std::size_t>(quiet - ordered.lines.begin());
-  if (shown > 0) append_markdown_table(out, ordered, 0, shown);
-  if (shown < report.lines.size()) {
-    out += fmt::format("\n<details><summary>{} same</summary>\n", report.lines.size() - shown);
-    append_markdown_table(out, ordered, shown, report.lines.size());
+  std::vector<Report::Line> lines = report.lines;
+  const bool is_long = lines.size() > kUnfoldedLines;
+  const auto quiet = std::stable_partition(lines.begin(), lines.end(), [&](const auto& line) {
+    return !is_long || line.tone != Tone::plain || !line.note.empty() ||
+           !std::holds_alternative<Ratio>(line.plot);
+  });
+  std::stable_partition(lines.begin(), quiet,
+                        [&](const auto& line) { return is_long && line.tone == Tone::bad; });
+
+  auto line = lines.begin();
+  const auto append_table = [&](auto end) {
+    out += markdown_heading(report);
+    for (; line != end; ++line) {
+      const std::string text = markdown_line(*line);
+      if (out.size() + text.size() > kMostMarkdown) return;
+      out += text;
+    }
+  };
+  if (line != quiet) append_table(quiet);
+  if (line == quiet && line != lines.end()) {
+    out += fmt::format("\n<details><summary>{} same</summary>\n", lines.end() - quiet);
+    append_table(lines.end());
     out += "\n</details>\n";
   }
-  return out;
+  if (line == lines.end()) return out;
+  return out + fmt::format(
+                   "\n{} more rows are left out, so that this fits a comment. The other formats "
+                   "have all.\n",
+                   lines.end() - line);
 }
 
 }  // namespace qkern::compare

@@ -85,7 +85,13 @@ std::optional<Run> read_criterion(const fs::path& folder, TimeKind time) {
     const fs::path& file = entry->path();
     from_cargo_criterion |= file.filename() == "benchmark.cbor";
     // Its neighbours are baselines, which are copies of this or an earlier run.
-    if (file.filename() != "benchmark.json" || file.parent_path().filename() != "new") continue;
+    if (file.parent_path().filename() != "new") continue;
+    if (file.filename() == "sample.json" && !exists(file.parent_path() / "benchmark.json")) {
+      throw InputError(file.parent_path(),
+                       "has samples, but no benchmark.json to name them. Run `cargo bench` again, "
+                       "or delete it.");
+    }
+    if (file.filename() != "benchmark.json") continue;
     const Description description = read_description(file);
     const auto [found, is_new] = by_name.try_emplace(description.name, Records{description.name});
     found->second.samples = read_samples(file.parent_path() / "sample.json", description);

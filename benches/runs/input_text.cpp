@@ -6,47 +6,31 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
 #include <cstring>
 #include <fstream>
-#include <span>
-#include <system_error>
+#include <memory>
+#include <utility>
 
 #include "runs/run.hpp"
 
 namespace qkern::compare {
 namespace {
 
-// Converts one encoding to UTF-8.
-class Decoder {
- public:
-  explicit Decoder(const char* encoding) : converter_(iconv_open("UTF-8", encoding)) {
-    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-      throw std::system_error(errno, std::generic_category(), fmt::format("iconv {}", encoding));
-    }
-  }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { iconv_close(converter_); }
-
-  // Returns the bytes from the first that is not valid in the encoding.
-  std::span<char> append(std::span<char> bytes, std::string& text) const {
-    char* in = bytes.data();
-    std::size_t left = bytes.size();
-    std::array<char, 4096> block;
-    for (bool more = true; more;) {
-      char* out = block.data();
-      std::size_t room = block.size();
-      more = iconv(converter_, &in, &left, &out, &room) == static_cast<std::size_t>(-1) &&
-             errno == E2BIG;
-      text.append(block.data(), out);
-    }
-    return bytes.last(left);
-  }
-
- private:
-  iconv_t converter_;
-};
+// Leaves out what is not valid in the encoding.
+std::string decode(std::string& bytes, const char* encoding) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(
+      iconv_open("UTF-8//IGNORE", encoding), iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  // It returns early to report that it left something out.
+  for (std::size_t before = 0; std::exchange(before, left) != left;)
+    iconv(converter.get(), &in, &left, &out, &room);
+  text.resize(text.size() - room);
+  return text;
+}
 
 // The length of the spelling of NaN or infinity at the front of `text`, or 0 if there is none.
 std::size_t non_finite_length(std::string_view text) {
@@ -71,13 +55,15 @@ std::string read_file(const std::filesystem::path& path) {
   };
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError(path, std::strerror(errno));
-  if (is_regular_file(path) && file_size(path) > kMaxFileBytes) throw too_large();
 
   std::string bytes;
   std::array<char, 65536> block;
   while (file.read(block.data(), block.size()).gcount() > 0) {
     bytes.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    if (bytes.size() > kMaxFileBytes) throw too_large();  // a pipe has no size to ask for
+    if (bytes.starts_with("GGUF")) throw InputError(path, "a model, where text was expected");
+    if (bytes.starts_with("\177ELF")) throw InputError(path, "a program, where text was expected");
+    // A pipe has no size to ask for.
+    if ((is_regular_file(path) ? file_size(path) : bytes.size()) > kMaxFileBytes) throw too_large();
   }
   if (file.bad()) throw InputError(path, std::strerror(errno));
   return bytes;
@@ -87,15 +73,9 @@ std::string to_utf8(std::string bytes) {
   // Without a mark, UTF-16 shows in the zero half of its first character.
   const bool big_endian = bytes.starts_with("\xfe\xff") || bytes.starts_with('\0');
   const bool wide = big_endian || bytes.starts_with("\xff\xfe") || bytes.find('\0', 1) == 1;
-  const Decoder decoder(!wide ? "UTF-8" : big_endian ? "UTF-16BE" : "UTF-16LE");
-  const Decoder latin1("ISO-8859-1");
-
-  std::string text;
-  for (std::span<char> rest = decoder.append(bytes, text); !rest.empty();) {
-    const std::span<char> stray = rest.first(std::min<std::size_t>(wide ? 2 : 1, rest.size()));
-    if (!wide) latin1.append(stray, text);
-    rest = decoder.append(rest.subspan(stray.size()), text);
-  }
+  std::string text = decode(bytes, !wide ? "UTF-8" : big_endian ? "UTF-16BE" : "UTF-16LE");
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  if (!wide && is_ascii && text.size() != bytes.size()) text = decode(bytes, "ISO-8859-1");
   std::string_view unmarked = text;
   while (unmarked.starts_with("\xef\xbb\xbf")) unmarked.remove_prefix(3);
   text.erase(0, text.size() - unmarked.size());

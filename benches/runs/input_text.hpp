@@ -13,8 +13,8 @@ inline constexpr int kMaxNesting = 32;
 
 std::string read_file(const std::filesystem::path& path);
 
-// Decodes UTF-16 and drops a byte-order mark. Bytes that are not UTF-8 are taken as Latin-1, and
-// halves of UTF-16 characters are dropped.
+// Decodes UTF-16 and drops a byte-order mark. A text with nothing of UTF-8 but ASCII is taken as
+// Latin-1. In any other, bytes that are not valid are dropped.
 std::string to_utf8(std::string bytes);
 
 // Takes the object or array at the front of `text`, with bare NaN and Infinity turned into null,

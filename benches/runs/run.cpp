@@ -1,6 +1,8 @@
 #include "runs/run.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <string_view>
 #include <unordered_map>
 
@@ -19,6 +21,26 @@ bool looks_like_a_run(const fs::directory_entry& entry) {
                  [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
   const bool hidden = entry.path().filename().string().starts_with('.');
   return !hidden && !entry.is_directory() && (extension == ".json" || extension == ".jsonl");
+}
+
+// No two launches measure the same times to nine digits. Files that were made by hand may, so two
+// of one kind must have the same date as well.
+bool is_same_launch(const Run& a, const Run& b) {
+  const auto agree = [&](const char* key) {
+    return value_of(a.context, key) == value_of(b.context, key);
+  };
+  if (!agree("commit") || (a.is_samples == b.is_samples && !agree("date"))) return false;
+  const bool was_timed =
+      std::ranges::any_of(a.rows, [](const Row& row) { return row.reference_ns.has_value(); });
+  if (a.is_samples == b.is_samples && !was_timed && !a.context.contains("date")) return false;
+  return std::ranges::equal(a.rows, b.rows, [](const Row& x, const Row& y) {
+    return x.name == y.name && std::abs(x.time_ns - y.time_ns) <= 1e-9 * x.time_ns;
+  });
+}
+
+bool divides_by_threads(const Context& context) {
+  const std::string version = value_of(context, "library_version");  // absent before 1.8.4
+  return strverscmp(version.substr(version.starts_with('v') ? 1 : 0).c_str(), "1.9") < 0;
 }
 
 }  // namespace
@@ -54,7 +76,16 @@ std::vector<Run> read_runs(const fs::path& path, TimeKind time) {
   }
   std::vector<Run> runs;
   runs.reserve(files.size());
-  for (const fs::path& file : files) runs.push_back(parse_run(read_file(file), file, time));
+  for (const fs::path& file : files) {
+    Run run = parse_run(read_file(file), file, time);
+    const auto twin =
+        std::ranges::find_if(runs, [&](const Run& other) { return is_same_launch(run, other); });
+    if (twin == runs.end()) {
+      runs.push_back(std::move(run));
+    } else if (twin->is_samples) {
+      *twin = std::move(run);  // The JSON has more context.
+    }
+  }
   return runs;
 }
 
@@ -110,6 +141,10 @@ Row merge(const std::vector<const Row*>& rows) {
 bool has_own_clock(const std::string& name) {
   return name.find("/real_time") != std::string::npos ||
          name.find("/manual_time") != std::string::npos;
+}
+
+double thread_factor(const Row& row, const Context& own, const Context& other) {
+  return row.threads > 1 && divides_by_threads(own) && !divides_by_threads(other) ? row.threads : 1;
 }
 
 std::string unfinished_note(const Run& run) {

@@ -32,6 +32,7 @@ struct Row {
   // Half of their 10th to 90th percentile, over time_ns. Aggregates alone do not give it.
   std::optional<double> percentile_spread;
   std::size_t samples = 0;
+  double threads = 1;      // that Google Benchmark itself started, if time_ns is a real time
   double timed_ns = 0;     // all iterations of all samples together, at most
   bool ambiguous = false;  // skipped because several benchmarks have its name
   std::optional<double> cpu_ns;
@@ -54,13 +55,14 @@ struct Run {
   Context context;
   std::vector<Row> rows;
   bool finished = true;  // false for the sample records of a killed run
+  bool is_samples = false;
 };
 
 // Google Benchmark's JSON or qkern-bench's sample records. `source` names the text in errors.
 Run parse_run(std::string bytes, const std::string& source, TimeKind time = TimeKind::real);
 
 // A file, every .json and .jsonl file in a folder in the order of their names, or else Criterion's
-// folder, which is one run.
+// folder, which is one run. A launch that was saved twice counts once.
 std::vector<Run> read_runs(const std::filesystem::path& path, TimeKind time = TimeKind::real);
 
 // Each benchmark's rows across several runs, which it points into.
@@ -76,6 +78,10 @@ Row merge(const std::vector<const Row*>& rows);
 
 // Whether the name says that the row is timed by the wall or by the benchmark itself.
 bool has_own_clock(const std::string& name);
+
+// Google Benchmark divided a row's real time by its threads until release 1.9. This is what makes
+// a time from `own` comparable with one from `other`.
+double thread_factor(const Row& row, const Context& own, const Context& other);
 
 std::string unfinished_note(const Run& run);
 

@@ -66,6 +66,8 @@ Context read_context(const Json& object) {
     const Json& value = item.value();
     if (value.is_string()) context[item.key()] = value.get<std::string>();
     if (value.is_number() || value.is_boolean()) context[item.key()] = value.dump();
+    if (value.is_number_float())
+      context[item.key()] = fmt::format("{}", value.get<double>());  // 2.0 is 2
   }
   return context;
 }
@@ -95,6 +97,7 @@ class RowCollector {
       return;
     }
     Row row = read_counters(records.name, entry);
+    if (time_ != TimeKind::cpu) row.threads = number_in(entry, "threads").value_or(1);
     if (field(entry, "skipped") == true) {
       row.state = Row::State::skipped;
       row.message = text_in(entry, "skip_message");
@@ -221,16 +224,26 @@ class RowCollector {
 Json parse_streaming(const std::string& json, const std::string& source, RowCollector& rows) {
   using Event = Json::parse_event_t;
   bool in_benchmarks = false;
+  bool in_wanted_object = false;
   std::size_t held = 0;
   std::size_t held_outside = 0;
   const auto on_event = [&](int depth, Event event, const Json& value) {
-    if (depth == 1 && event == Event::key) in_benchmarks = value == "benchmarks";
+    if (depth == 1 && event == Event::key) {
+      in_benchmarks = value == "benchmarks";
+      in_wanted_object = value == "context" || value == "counters";
+    }
     if (++(in_benchmarks ? held : held_outside) > kMaxValuesAtOnce) {
       throw InputError(source, fmt::format("more than the limit of {} values in one result or in "
                                            "the context",
                                            kMaxValuesAtOnce));
     }
-    if (!in_benchmarks || depth != 2) return true;
+    // The parser searches a whole list or object each time that an object in it ends. So that this
+    // stays linear, only those that are read get built.
+    const bool is_entry = in_benchmarks && depth == 2;
+    if (event == Event::array_start && !is_entry) return in_benchmarks && depth == 1;
+    if (event == Event::object_start && !is_entry)
+      return depth == 0 || (depth == 1 && in_wanted_object);
+    if (!is_entry) return true;
     if (event == Event::object_start) return true;
     if (event != Event::object_end) {
       throw InputError(source, "not a benchmark run: \"benchmarks\" is not a list of results");
@@ -292,6 +305,7 @@ void read_report(std::string_view text, Run& run, RowCollector& rows) {
 void read_sample_records(std::string_view text, Run& run, RowCollector& rows) {
   bool started = false;
   run.finished = false;
+  run.is_samples = true;
   while (!text.empty()) {
     std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(std::min(line.size() + 1, text.size()));

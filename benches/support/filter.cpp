@@ -78,8 +78,19 @@ void require_within_limits(std::string_view pattern) {
 
 }  // namespace
 
+std::string allowing_clock_suffixes(std::string_view filter) {
+  std::string widened;
+  while (!filter.empty()) {
+    const std::string_view token = filter.substr(0, token_length(filter));
+    filter.remove_prefix(token.size());
+    widened += token == "$" ? "(/(real|manual|process)_time)*$" : token;
+  }
+  return widened;
+}
+
 Filter::Filter(const std::string& text) : text_(text), negated_(text.starts_with('-')) {
-  const std::string pattern = text == "all" ? "." : text.substr(negated_ ? 1 : 0);
+  const std::string pattern =
+      text == "all" ? "." : allowing_clock_suffixes(text.substr(negated_ ? 1 : 0));
   require_within_limits(pattern);
   if (const int error = regcomp(&expression_, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
     std::array<char, 128> cause{};
@@ -89,11 +100,8 @@ Filter::Filter(const std::string& text) : text_(text), negated_(text.starts_with
   }
 }
 
-bool Filter::selects(const std::string& name, const std::string& suffixed) const {
-  const auto matches = [this](const std::string& text) {
-    return regexec(&expression_, text.c_str(), 0, nullptr, 0) == 0;
-  };
-  return (matches(name) || (suffixed != name && matches(suffixed))) != negated_;
+bool Filter::selects(const std::string& name) const {
+  return (regexec(&expression_, name.c_str(), 0, nullptr, 0) == 0) != negated_;
 }
 
 bool Filter::mentions(const std::string& word) const {

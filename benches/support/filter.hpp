@@ -3,10 +3,16 @@
 #include <regex.h>
 
 #include <string>
+#include <string_view>
 
 namespace qkern::bench {
 
+/// The filter with each `$` also allowing the suffix of a row's clock, such as /real_time, which
+/// people do not think of as a part of its name.
+std::string allowing_clock_suffixes(std::string_view filter);
+
 /// Google Benchmark's filter: an extended regular expression, "all", or "-" and what to leave out.
+/// A row may be named with or without the suffix of its clock.
 class Filter {
  public:
   /// Throws UsageError if the expression is invalid, or too large to compile safely.
@@ -15,8 +21,7 @@ class Filter {
   Filter(const Filter&) = delete;
   Filter& operator=(const Filter&) = delete;
 
-  /// A row may be named with or without its suffix.
-  [[nodiscard]] bool selects(const std::string& name, const std::string& suffixed) const;
+  [[nodiscard]] bool selects(const std::string& name) const;
   /// Whether it asks for something by this whole word.
   [[nodiscard]] bool mentions(const std::string& word) const;
 

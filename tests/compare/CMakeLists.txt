@@ -28,7 +28,9 @@ qkern_add_test(compare_test
 target_compile_options(compare_test PRIVATE -O0)  # nothing here is hot, and it builds far faster
 target_compile_definitions(compare_test PRIVATE
   QKERN_COMPARE="$<TARGET_FILE:qkern-compare>"
+  QKERN_BENCH="$<TARGET_FILE:qkern-bench>"
+  SHARED_LIBRARY="$<TARGET_FILE:qkern_plugin_qkern>"
   ORDINARY_SUITE="$<TARGET_FILE:scripted-ordinary>"
   RESIDENT_SUITE="$<TARGET_FILE:scripted-resident>"
   FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-add_dependencies(compare_test qkern-compare scripted-ordinary scripted-resident)
+add_dependencies(compare_test qkern-bench qkern_plugin_qkern qkern-compare scripted-ordinary scripted-resident)

@@ -141,7 +141,8 @@ TEST_F(CommandLine, AMendedRowAndARepeatedNameDoNotBlockTheRest) {
   for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
     write_program("old", suite, "mended=error twice=5 twice=5 plain=5");
     write_program("new", suite, "mended=5 twice=5 twice=9 plain=5");
-    const process::Result result = compare({"--binaries", "old", "new", "--format=json"});
+    const process::Result result =
+        compare({"--binaries", "old", "new", "--format=json", "--lenient"});
     EXPECT_EQ(result.code, 0) << result.err;
     EXPECT_EQ(verdicts(result),
               (Verdicts{{"mended", "added"}, {"twice", "inconclusive"}, {"plain", "same"}}));
@@ -149,16 +150,68 @@ TEST_F(CommandLine, AMendedRowAndARepeatedNameDoNotBlockTheRest) {
   }
 }
 
-TEST_F(CommandLine, StrictFailsAComparisonThatWasBlind) {
-  write_program("suite", RESIDENT_SUITE, "a=5");
-  const process::Result hurried = compare({"--binaries", "suite", "suite", "--budget=1e-9"});
-  EXPECT_EQ(hurried.code, 0);
-  EXPECT_THAT(hurried.out, HasSubstr("(new)\nThis comparison could not have seen a 2x change"));
-  const process::Result strict =
-      compare({"--binaries", "suite", "suite", "--budget=1e-9", "--strict", "--format=json"});
-  EXPECT_EQ(strict.code, 1);
-  EXPECT_THAT(strict.out, AllOf(HasSubstr(R"("passed": false)"), HasSubstr(R"("blind": 1)")));
-  EXPECT_EQ(compare({"--binaries", "suite", "suite", "--strict"}).code, 0);
+TEST_F(CommandLine, ABlindOrMissingRowFailsUnlessLenient) {
+  write_program("one", RESIDENT_SUITE, "a=5");
+  write_program("two", RESIDENT_SUITE, "a=5 b=5");
+  const process::Result hurried = compare({"--binaries", "one", "one", "--budget=1e-9"});
+  EXPECT_EQ(hurried.code, 1);
+  EXPECT_THAT(hurried.out,
+              AllOf(HasSubstr("(new)\nThis comparison could not have seen a 2x change"),
+                    HasSubstr("FAILED: 1 row blind")));
+  EXPECT_EQ(compare({"--binaries", "one", "one", "--budget=1e-9", "--lenient"}).code, 0);
+  EXPECT_EQ(compare({"--binaries", "two", "one"}).code, 1);
+  EXPECT_EQ(compare({"--binaries", "two", "one", "--lenient"}).code, 0);
+  EXPECT_EQ(compare({"--binaries", "one", "two", "--strict"}).code, 0);
+}
+
+// A brief reading sees only the first call, which costs 20 ms more, and never the 10th.
+TEST_F(CommandLine, ACostThatComesLateOrRarelyIsFound) {
+  for (const char* suite : {RESIDENT_SUITE, ORDINARY_SUITE}) {
+    write_program("old", suite, "lazy=first:1 rare=every10:20");
+    write_program("new", suite, "lazy=first:3 rare=every10:60");
+    const process::Result result = compare({"--binaries", "old", "new", "--format=json"});
+    EXPECT_EQ(verdicts(result), (Verdicts{{"lazy", "slower"}, {"rare", "slower"}}));
+    const nlohmann::json report = nlohmann::json::parse(result.out);
+    for (const nlohmann::json& row : report.at("benchmarks")) {
+      EXPECT_NEAR(row.at("old_ns").get<double>(), row.at("name") == "lazy/manual_time" ? 1e6 : 3e6,
+                  2e5);
+    }
+  }
+}
+
+TEST_F(CommandLine, AFilterNeedNotSpellARowsClock) {
+  write("old.json", file_of({entry("a", 1), entry("a/real_time", 1), entry("ab", 1)}));
+  write("new.json", file_of({entry("a", 1), entry("a/real_time", 10), entry("ab", 1)}));
+  EXPECT_EQ(verdicts(compare({"old.json", "new.json", "--filter=a$", "--format=json"})).size(), 2U);
+  EXPECT_EQ(compare({"old.json", "new.json", "--filter=-a$"}).code, 0);
+  write_program("suite", ORDINARY_SUITE, "a=5 ab=5");
+  EXPECT_EQ(verdicts(compare({"--binaries", "suite", "suite", "--filter=a$", "--format=json"})),
+            (Verdicts{{"a", "same"}}));
+}
+
+TEST_F(CommandLine, EachSideCanHaveItsOwnArguments) {
+  write("suite",
+        fmt::format("#!/bin/sh\nexport SCRIPTED_ROWS=\"$1=$2\"\nshift 2\nexec '{}' \"$@\"\n",
+                    RESIDENT_SUITE));
+  permissions(path("suite"), fs::perms::owner_all);
+  const process::Result result = compare({"--binaries", "suite", "suite", "--bench-arg=a",
+                                          "--old-arg=5", "--new-arg=4", "--format=json"});
+  EXPECT_EQ(verdicts(result), (Verdicts{{"a", "faster"}}));
+  EXPECT_THAT(result.out, HasSubstr(R"("label": "suite 4")"));
+  EXPECT_THAT(compare({"--binaries", SHARED_LIBRARY, SHARED_LIBRARY}).err,
+              HasSubstr("a shared library, not a program"));
+}
+
+TEST_F(CommandLine, TheMainFormatsAreGuardedEvenAgainstAProgramWithFewerDefaultRows) {
+  write("older",
+        fmt::format("#!/bin/sh\nexec '{}' --benchmark_filter=^qgemv/ \"$@\"\n", QKERN_BENCH));
+  permissions(path("older"), fs::perms::owner_all);
+  const Program today(QKERN_BENCH, {});
+  EXPECT_THAT(today.names(), testing::IsSupersetOf({"qgemv/128", "model/q4_k_a8/1t_hot/1x1024x1024",
+                                                    "model/q4_k_a8/1t_hot/512x512x512"}));
+  Program older(path("older"), {});
+  older.adopt_rows_of(today);
+  EXPECT_EQ(older.names(), today.names());
 }
 
 TEST_F(CommandLine, ASuitesOwnMinTimeMakesALongReading) {

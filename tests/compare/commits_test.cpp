@@ -1,5 +1,6 @@
 // Runs --commits on small repositories, whose "build" copies a scripted suite.
 #include "compare/command_line.hpp"
+#include "runs/input_text.hpp"
 
 namespace qkern::compare {
 namespace {
@@ -40,6 +41,23 @@ class Commits : public CommandLine {
     return result.out.empty() ? result.err : verdicts(result).at("a");
   }
 };
+
+TEST_F(Commits, ABuildCanAskGitForItsVersion) {
+  write_project(
+      kCopySuite,
+      R"(execute_process(COMMAND git describe --dirty WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+      OUTPUT_VARIABLE version COMMAND_ERROR_IS_FATAL ANY)
+    file(APPEND )" +
+          path("versions").string() + " ${version})");
+  write_program("repo/suite", RESIDENT_SUITE, "a=5");
+  commit();
+  git({"tag", "-am", "release", "v1"});
+  write_program("repo/suite", RESIDENT_SUITE, "a=6");
+  commit();
+  write_program("repo/suite", RESIDENT_SUITE, "a=7");
+  EXPECT_EQ(verdict({"v1"}), "slower");
+  EXPECT_EQ(read_file(path("versions")), "v1\n" + git({"describe", "--dirty"}));
+}
 
 TEST_F(Commits, BuildsWithoutTouchingTheRepository) {
   write_project("sh -c \"echo no such type && false\" VERBATIM");

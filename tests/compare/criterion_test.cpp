@@ -69,6 +69,8 @@ TEST_F(Criterion, NamesWhatIsWrongWithAFolder) {
   }
   write("a/new/sample.json", "[[1], [5]]");
   EXPECT_THAT(refused(TimeKind::cpu), HasSubstr("no CPU time"));
+  write("b/new/sample.json", "[[1], [5]]");
+  EXPECT_THAT(refused(), HasSubstr("b/new: has samples, but no benchmark.json"));
 }
 
 }  // namespace

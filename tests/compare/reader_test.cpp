@@ -145,7 +145,8 @@ TEST(Reader, AcceptsWhatShellsAndEditorsDoToAFile) {
   }
   EXPECT_EQ(to_utf8({"\xff\xfe\x3d\xd8\x80\xde", 6}), "\xf0\x9f\x9a\x80");
   EXPECT_EQ(to_utf8({"a\0\x3d\xd8z\0\n", 7}), "az");
-  EXPECT_EQ(to_utf8("\xb5s \xc2\xb5s \xc2"), "\xc2\xb5s \xc2\xb5s \xc3\x82");
+  EXPECT_EQ(to_utf8("\xb5s \xc2\xb5s \xc2"), "s \xc2\xb5s ");
+  EXPECT_EQ(to_utf8("\xff" + std::string(100'000, 'x') + "\xc2\xb5").size(), 100'002U);
   EXPECT_EQ(to_utf8(std::string(100'000, 'x')).size(), 100'000U);
 }
 
@@ -170,6 +171,34 @@ TEST(Reader, NamesTheFileAndTheCause) {
   for (const auto& [file, cause] : cases) {
     EXPECT_THAT(refusal(file), AllOf(HasSubstr("run.json: "), HasSubstr(cause)));
   }
+}
+
+TEST(Reader, ALaunchThatWasSavedTwiceCountsOnce) {
+  for (const char* folder : {FIXTURES, FIXTURES "/released/878d71d"}) {
+    const std::vector<compare::Run> runs = read_runs(folder);
+    ASSERT_EQ(runs.size(), 1U) << folder;
+    EXPECT_TRUE(runs[0].context.contains("date"));
+  }
+  const process::TemporaryFolder folder;
+  for (const char* name : {"a.json", "copy.json"})
+    std::ofstream(folder.path() / name) << file_of({entry("a", 5)}, R"("date": "1")");
+  std::ofstream(folder.path() / "b.json") << file_of({entry("a", 5)}, R"("date": "2")");
+  std::ofstream(folder.path() / "c.json") << file_of({entry("a", 5.001)}, R"("date": "1")");
+  EXPECT_EQ(read_runs(folder.path()).size(), 3U);
+}
+
+// Each of these took minutes when every object that ended had its list searched.
+TEST(Reader, SkipsLongListsOfObjects) {
+  const std::string list =
+      fmt::format("[{}]", fmt::join(std::vector<std::string>(200'000, "{}"), ","));
+  EXPECT_THAT(refusal(list), HasSubstr("no \"benchmarks\" list"));
+  EXPECT_EQ(only_row(file_of({entry("a", 5, R"(, "x": )" + list)}, R"("x": )" + list)).time_ns, 5);
+}
+
+TEST(Reader, RefusesAModelByItsFirstBytes) {
+  const process::TemporaryFolder folder;
+  std::ofstream(folder.path() / "run.json") << "GGUF";
+  EXPECT_THAT(refusal_of([&] { read_runs(folder.path()); }), HasSubstr("run.json: a model"));
 }
 
 TEST(Reader, RefusesAnOversizedFile) {
@@ -212,8 +241,8 @@ TEST(Reader, ReadsSampleRecordsEvenOfAKilledRun) {
 
 // Real files from qkern-bench 0.1.0. They stay as they are: people keep their saved runs.
 TEST(Reader, StillOpensTheFirstVersionsFiles) {
-  const std::vector<compare::Run> runs = read_runs(FIXTURES);
-  ASSERT_EQ(runs.size(), 2U);
+  const std::vector runs{read_runs(FIXTURES "/run-0.1.0.json").at(0),
+                         read_runs(FIXTURES "/samples-0.1.0.jsonl").at(0)};
   for (const compare::Run& run : runs) {
     EXPECT_NE(value_of(run.context, "cpu_model"), "");
     ASSERT_EQ(run.rows.size(), 2U);

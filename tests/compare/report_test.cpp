@@ -49,6 +49,28 @@ TEST(Reports, MarkdownFoldsTheUnchangedRowsOfALongTable) {
   EXPECT_GT(text.find("| quiet"), text.find("<summary>30 same"));
 }
 
+TEST(Reports, MarkdownFitsACommentWithTheWorstRowsFirst) {
+  std::vector<std::string> before(5000), after(5000);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const std::string name = i == 0 ? std::string(100'000, '_') : fmt::format("row{}", i);
+    before[i] = entry(name, 100);
+    after[i] = entry(name, i == 4321 ? 300 : 100);
+  }
+  const std::string text =
+      render_markdown(make_report(compare_files(file_of(before), file_of(after))));
+  EXPECT_LE(text.size(), 65'536U);
+  EXPECT_THAT(text, AllOf(HasSubstr("--- |\n| row4321 |"), HasSubstr("more rows are left out")));
+}
+
+TEST(Reports, AHistoryWithoutDatesClaimsNoOrderAndNoChange) {
+  const Report report =
+      make_report(make_history({"runs",
+                                {parse_run(file_of({entry("x", 25)}), "a.json"),
+                                 parse_run(file_of({entry("x", 1)}), "b.json")}}));
+  EXPECT_THAT(report.summary.at(0), HasSubstr("in no known order"));
+  EXPECT_EQ(report.lines.at(0).cells.back(), "-");
+}
+
 TEST(Reports, ARunShowsThroughput) {
   const Report report =
       make_report(parse_run(file_of({entry("g/a", 5, R"(, "items_per_second": 2e9)"),

@@ -166,6 +166,66 @@ TEST(SavedRuns, FlagsAModelThatGotLessAccurate) {
   EXPECT_EQ(note("top1_agreement", "0.9", "1"), "fine");
 }
 
+TEST(SavedRuns, WorseAccuracyFailsUnlessTheTextsDiffer) {
+  const auto file = [](int perplexity, const std::string& hash, const char* text = "a.txt") {
+    return file_of({entry("a", 1,
+                          fmt::format(R"(, "perplexity": {}{})", perplexity,
+                                      hash.empty() ? "" : R"(, "text_hash": )" + hash))},
+                   fmt::format(R"("model_text": "{}")", text));
+  };
+  const auto passes = [](const std::string& before, const std::string& after) {
+    return summarize(compare_files(before, after)).passed();
+  };
+  EXPECT_FALSE(passes(file(5, "1"), file(500, "1", "renamed.txt")));
+  EXPECT_FALSE(passes(file(5, ""), file(500, "1")));
+  EXPECT_TRUE(passes(file(5, ""), file(500, "1", "b.txt")));
+  EXPECT_TRUE(passes(file(5, "1"), file(500, "2")));
+  EXPECT_THAT(compare_files(file(5, "1"), file(500, "2")).rows[0].note,
+              HasSubstr("the texts differ"));
+}
+
+TEST(SavedRuns, AMissingRowFailsOnlyIfStrictButAnUnfinishedRunAlways) {
+  const SavedRuns both{"", {parse_run(file_of({entry("a", 1), entry("b", 1)}), "")}};
+  SavedRuns one{"", {parse_run(file_of({entry("a", 1)}), "")}};
+  Comparison result = compare_saved(both, one);
+  EXPECT_TRUE(summarize(result).passed());
+  result.strict = true;
+  EXPECT_THAT(summarize(result).failures, testing::ElementsAre("1 row only on the old side"));
+  one.runs[0].finished = false;
+  EXPECT_THAT(summarize(compare_saved(both, one)).failures,
+              testing::ElementsAre("the new run did not finish"));
+  EXPECT_TRUE(summarize(compare_saved(one, both)).passed());
+}
+
+TEST(SavedRuns, RatiosToOneBaselineOverruleTheTimes) {
+  const auto file = [](double ratio, const char* commit) {
+    return file_of({entry("versus/q4_0/mine_1t_hot/1x8x32", 100,
+                          fmt::format(R"(, "ratio": {}, "ratio_high": {})", ratio, 1.03 * ratio))},
+                   fmt::format(R"("commit": "{}")", commit));
+  };
+  const ComparedRow row = compare_files(file(2.5, "a"), file(4, "a")).rows.at(0);
+  EXPECT_EQ(row.verdict, Verdict::slower);
+  EXPECT_DOUBLE_EQ(ratio_of(row).value, 1.6);
+  EXPECT_EQ(compare_files(file(2.5, "a"), file(2.5, "a")).rows.at(0).verdict, Verdict::same);
+  // Here it may be qkern that got faster.
+  EXPECT_EQ(ratio_of(compare_files(file(2.5, "a"), file(4, "b")).rows.at(0)).value, 1);
+}
+
+TEST(SavedRuns, ThreadsCountAlikeAcrossGoogleBenchmark19) {
+  const auto file = [](double time, const char* version) {
+    return file_of({entry("a/threads:4", time, R"(, "threads": 4)")},
+                   fmt::format(R"("library_version": "{}")", version));
+  };
+  const auto ratio = [](const std::string& before, const std::string& after) {
+    return ratio_of(compare_files(before, after).rows.at(0)).value;
+  };
+  EXPECT_EQ(ratio(file(25, ""), file(100, "v1.9.0")), 1);
+  EXPECT_EQ(ratio(file(100, "v1.10.2"), file(25, "v1.8.5")), 1);
+  EXPECT_EQ(ratio(file(25, "v1.9.0"), file(100, "1.9.4")), 4);
+  EXPECT_EQ(compare_files(file(25, ""), file(25, "v1.8.5")).rows[0].old_row.value_or(Row{}).time_ns,
+            25);
+}
+
 TEST(SavedRuns, ListsEveryRowWorstFirstAndAveragesOnlyTheMatched) {
   const std::string errored = R"(, "error_occurred": true)";
   const Comparison result =

@@ -1,7 +1,8 @@
 // Benchmarks that report scripted times, so that tests of whole comparisons do not depend on the
 // machine. SCRIPTED_ROWS lists them as name=action, where an action is a time in milliseconds,
-// "error", "crash", "hang", "sleep" or "min_time". A hanging row first writes its process id to
-// SCRIPTED_PID_FILE. SCRIPTED_READ_ORDER goes into the context, as if it had been measured.
+// the same after "first:" or "every10:" for a cost that is uneven, "error", "crash", "hang",
+// "sleep" or "min_time". A hanging row first writes its process id to SCRIPTED_PID_FILE.
+// SCRIPTED_READ_ORDER goes into the context, as if it had been measured.
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
@@ -22,7 +23,14 @@ void perform(benchmark::State& state, const std::string& action) {
       std::ofstream(file) << getpid() << '\n';
     sleep(600);
   }
-  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(std::stod(action) * 1e-3);
+  const double given = std::atof(action.c_str() + (action.find(':') + 1));
+  long calls = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    double milliseconds = given;
+    if (action.starts_with("first:")) milliseconds += ++calls == 1 ? 20 : 0;
+    if (action.starts_with("every10:")) milliseconds = 1 + (++calls % 10 == 0 ? given : 0);
+    state.SetIterationTime(milliseconds * 1e-3);
+  }
 }
 
 void doze(benchmark::State& state) {

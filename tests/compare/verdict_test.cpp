@@ -80,7 +80,14 @@ class SimulatedProgram final : public Subject {
   bool is_resident() const override { return resident; }
   void end_launch() override { layouts_.clear(); }
 
-  Reading measure(const std::string& name, int cpu) override {
+  Reading measure(const std::string& name, int cpu, Length length) override {
+    if (length == Length::plain) {
+      ++plain_runs[name];
+      Reading reading;
+      reading.row.time_ns = 100 * machine_.slowness() * (name == slowed ? slowdown : 1) *
+                            (name == deceptive ? plain_factor : 1);
+      return reading;
+    }
     ++readings[name];
     pinned[name] += cpu != kAnyCpu ? 1 : 0;
     if (!layouts_.contains(name)) layouts_[name] = machine_.noise(name == noisy ? 0.03 : 0.004);
@@ -95,12 +102,13 @@ class SimulatedProgram final : public Subject {
     return Subject::measure_together(names);
   }
 
-  std::string slowed, noisy, threaded;
+  std::string slowed, noisy, threaded, deceptive;
+  double plain_factor = 1;
   double slowdown = 1.05;
   bool resident = true;
   process::Seconds timing{};
   int shared_launches = 0;
-  std::map<std::string, int> readings, pinned;
+  std::map<std::string, int> readings, pinned, plain_runs;
 
  private:
   Machine& machine_;
@@ -133,6 +141,32 @@ TEST(Alternation, SpendsItsTimeOnUndecidedRowsAndPinsOnlySerialOnes) {
   EXPECT_GT(after.readings["3"], 2 * after.readings["5"]);
   EXPECT_GT(after.pinned["5"], 0);
   EXPECT_EQ(after.pinned["4"] + before.pinned["4"], 0);
+}
+
+TEST(Alternation, ARowIsJudgedAsAPlainRunWouldJudgeIt) {
+  struct Case {
+    double briefly, old_plain_factor, new_plain_factor;
+    Verdict verdict;
+  };
+  for (const Case& each : {Case{1, 1, 1.5, Verdict::slower},
+                           {3, 1, 1.0 / 3, Verdict::same},
+                           {1, 0.001, 0.001, Verdict::same}}) {
+    for (const bool resident : {true, false}) {
+      Machine machine(3);
+      SimulatedProgram before(machine), after(machine);
+      before.resident = after.resident = resident;
+      before.deceptive = after.deceptive = after.slowed = "7";
+      after.slowdown = each.briefly;
+      before.plain_factor = each.old_plain_factor;
+      after.plain_factor = each.new_plain_factor;
+      const ComparedRow row = row_named(compare_alternating(before, after, kUnhurried), "7");
+      EXPECT_EQ(row.verdict, each.verdict);
+      EXPECT_NEAR(std::log(row.old_row.value_or(Row{}).time_ns),
+                  std::log(100 * each.old_plain_factor), std::log(2.1));
+      EXPECT_GE(after.plain_runs["7"], 6);
+      EXPECT_LE(after.plain_runs["8"], 3);
+    }
+  }
 }
 
 TEST(Alternation, OneLaunchDecidesNothing) {

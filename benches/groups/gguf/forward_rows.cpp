@@ -38,6 +38,13 @@ Counters quality_counters(const Quality& quality, Activations activations) {
   return counters;
 }
 
+// FNV-1a over whole tokens. Saved runs hold it, so it may never change.
+std::uint32_t hash_of(std::span<const Token> text) {
+  std::uint32_t hash = 2166136261;
+  for (const Token token : text) hash = (hash ^ token) * 16777619;
+  return hash;
+}
+
 // Feeds the same tokens at the same position, again and again.
 Loop feeding_loop(Pass* pass, Options options, std::size_t position,
                   std::span<const Token> tokens) {
@@ -82,6 +89,7 @@ Workload Study::prepare(const ForwardCase& on) {
                     .counters = quality_counters(*quality_, on.options.activations),
                     .label = on.phase == Phase::prefill ? fmt::format("{} tokens", text.size())
                                                         : fmt::format("token {}", text.size())};
+  workload.counters["text_hash"] = hash_of(text_);
   return noting_threads(workload, {on.options.threads});
 }
 

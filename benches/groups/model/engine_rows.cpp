@@ -67,7 +67,10 @@ enum class QkvCalls { three, one, joined };
 class Qkv {
  public:
   Qkv(std::size_t m, Options options)
-      : m_(m), options_(options), a_(random_normal(m * kLayerWidth, 2)), out_(m * kJoinedRows) {
+      : m_(m),
+        options_(options),
+        a_(random_normal(m * kLayerWidth, kActivationSeed)),
+        out_(m * kJoinedRows) {
     std::span<const std::byte> rest = bytes_;
     for (const std::size_t rows : kQkvRows) {
       const std::size_t size = file_bytes(kQkvFormat, rows, kLayerWidth);

@@ -74,6 +74,8 @@ void add_model_rows(Registry& registry) {
 
 const Registration kModel{
     {.name = "model",
+     .guarded_rows =
+         "^model/(q4_0|q8_0|q4_k|q5_k|q6_k|iq4_xs)_a8/1t_hot/(1x1024x1024|512x512x512)$",
      .flags = {{.name = "--shapes",
                 .value_name = "MxNxK,...",
                 .help = "Time these shapes in place of the model shapes",
