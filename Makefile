@@ -29,7 +29,7 @@ configure = cmake -S . -B $(1) --log-level=NOTICE \
   $(if $(PREFIX),-DCMAKE_INSTALL_PREFIX="$(abspath $(PREFIX))") $(2) $(CMAKE_ARGS)
 compile = cmake --build $(1) --parallel $(JOBS) $(if $(2),--target $(2))
 
-.PHONY: build test bench models compare versus compilers install packages configure clean help
+.PHONY: build test bench models compare versus ggml-backend compilers install packages configure clean help
 .NOTPARALLEL:
 .SILENT:
 
@@ -68,6 +68,14 @@ versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern
 	GLIBC_TUNABLES=$${GLIBC_TUNABLES-glibc.malloc.hugetlb=1} \
 	  $(BUILD)/versus/bin/qkern-bench --versus --results-dir=results/versus $(rows) $(ARGS)
 
+# ggml lends it threads, so it takes no OpenMP runtime of its own.
+ggml-backend:  ## build the llama.cpp back end, build/ggml/libggml-qkern.so; GGML_SOURCE=llama.cpp/ggml
+	$(if $(value GGML_SOURCE),,$(error make ggml-backend needs GGML_SOURCE=<llama.cpp's folder ggml>))
+	$(MAKE) packages PACKAGES='g++ cmake ninja-build git libxsimd-dev'
+	$(call configure,$(BUILD)/ggml,-DQKERN_GGML_SOURCE="$$(realpath -m -- "$(GGML_SOURCE)")" \
+	  -DQKERN_OPENMP=OFF -DQKERN_GPU=off -DQKERN_BUILD_BENCHES=OFF -DQKERN_BUILD_TESTS=OFF)
+	$(call compile,$(BUILD)/ggml,ggml-qkern)
+
 compilers: configure  ## measure the kernels as each installed compiler builds them
 	$(call compile,$(BUILD),qkern-bench)
 	$(BUILD)/bin/qkern-bench --compilers $(rows) $(ARGS)
@@ -76,10 +84,11 @@ install: build  ## install the headers, the CMake package and the programs; PREF
 	cmake --install $(BUILD)
 
 clean:  ## remove the build folder
-	if test -f $(BUILD)/CMakeCache.txt || test -d $(BUILD)/versus; then rm -rf $(BUILD); fi
+	if test -f $(BUILD)/CMakeCache.txt || test -d $(BUILD)/versus || test -d $(BUILD)/ggml; \
+	  then rm -rf $(BUILD); fi
 
 help:  ## list the goals
-	sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 11
+	sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
 
 configure: packages
 	$(call configure,$(BUILD))

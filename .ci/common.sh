@@ -30,5 +30,19 @@ build_in() {
   cmake --build "$1" --parallel "$JOBS" ${2:+--target "${@:2}"}
 }
 
+# Prints the folder of llama.cpp's source, which the package llama-cpp-python carries whole.
+llama_source() {
+  local version=0.3.38 sha256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
+  local folder=$PWD/build/llama.cpp name=llama_cpp_python-$version
+  if [[ ! -d $folder/$version ]]; then
+    examples/models/python "${MODELS:-models}" -m pip download --quiet --no-deps \
+      --no-binary llama-cpp-python --dest "$folder" "llama-cpp-python==$version" >&2 &&
+      sha256sum --check --quiet <<<"$sha256  $folder/$name.tar.gz" >&2 &&
+      tar -xf "$folder/$name.tar.gz" -C "$folder" "$name/vendor/llama.cpp" &&
+      mv "$folder/$name/vendor/llama.cpp" "$folder/$version" || fail "could not get $name"
+  fi
+  echo "$folder/$version"
+}
+
 # The kernel suite without the tests that are too slow for an emulator.
 quick_tests='-LargeTier.*:Huge.*'

@@ -17,3 +17,8 @@ set_target_properties(qkern_compiled PROPERTIES
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(qkern_compiled PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
+
+set(QKERN_GGML_SOURCE "" CACHE PATH "llama.cpp's folder ggml, to build libggml-qkern.so for it")
+if(QKERN_GGML_SOURCE)
+  add_subdirectory(adapters/ggml)
+endif()

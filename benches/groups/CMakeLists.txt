@@ -15,7 +15,7 @@ add_executable(qkern-bench
   core/context.cpp "${build_info}"
   core/qgemm.cpp core/int4.cpp core/norm.cpp core/arena.cpp core/timer.cpp core/layer_simulation.cpp
   ceiling/ceiling.cpp ceiling/plain_loops.cpp
-  model/model.cpp model/engine_rows.cpp
+  model/model.cpp model/engine_rows.cpp model/expert_rows.cpp
   isa/isa.cpp
   gguf/gguf_group.cpp gguf/product_rows.cpp gguf/forward_group.cpp gguf/forward_rows.cpp)
 add_dependencies(qkern-bench qkern_build_info)

@@ -49,7 +49,7 @@ std::size_t cold_copies(std::size_t bytes) {
 }
 
 void evict_from_caches(const Weights& weights) {
-  const std::span<const std::byte> block(weights.packed().storage().data(), weights.memory_bytes());
+  const std::span<const std::byte> block = weights.packed().memory();
   constexpr std::size_t kLineBytes = 64;
   for (std::size_t offset = 0; offset < block.size(); offset += kLineBytes) {
     evict_line(block[offset]);

@@ -1,5 +1,8 @@
 #include <qkern/gpu/formats.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 #include <qkern/weights.hpp>
 
 #include "host/arguments.hpp"
@@ -59,11 +62,19 @@ std::size_t Weights::bytes_needed(Format format, std::size_t rows, std::size_t c
 Weights::Weights(const qkern::Weights& weights, WeightArena* arena)
     : format_(weights.format()),
       panels_(weights.packed().panels()),
-      storage_({panels_.data, weights.memory_bytes()}, arena),
-      largest_row_scale_(weights.packed().largest_row_scale()) {
+      storage_(weights.memory_bytes(), arena) {
+  // A slice's scales do not follow its panels on the host.
+  const std::size_t panels = cpu::divide_up(panels_.rows, cpu::kPanelRows);
+  const std::span<const std::byte> values(panels_.data, panels * panels_.stride);
+  upload(values, storage_.bytes.subspan(0, values.size()));
   if (panels_.scales != nullptr) {
-    const auto offset = reinterpret_cast<std::byte*>(panels_.scales) - panels_.data;
-    panels_.scales = reinterpret_cast<float*>(storage_.bytes.data() + offset);
+    const std::span<const float> scales(panels_.scales, panels * cpu::kPanelRows);
+    const DeviceSpan<std::byte> place = storage_.bytes.subspan(values.size(), scales.size_bytes());
+    upload(std::as_bytes(scales), place);
+    for (const float scale : scales.first(panels_.rows)) {
+      largest_row_scale_ = std::max(largest_row_scale_, std::abs(scale));
+    }
+    panels_.scales = reinterpret_cast<float*>(place.data());
   }
   panels_.data = storage_.bytes.data();
   panels_.pair_terms = nullptr;

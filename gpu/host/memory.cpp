@@ -57,14 +57,12 @@ void check_subspan(std::size_t offset, std::size_t count, std::size_t size) {
               " reach past the span's " + std::to_string(size));
 }
 
-WeightStorage::WeightStorage(std::span<const std::byte> image, WeightArena* arena)
-    : device(current_device()) {
+WeightStorage::WeightStorage(std::size_t size, WeightArena* arena) : device(current_device()) {
   if (arena != nullptr) Arguments("gpu::Weights").on_current_device("the arena", arena->device());
-  if (arena == nullptr) owned = DeviceBuffer<std::byte>(image.size());
-  const auto memory = arena != nullptr ? arena->alloc<std::byte>(image.size()) : owned.span();
+  if (arena == nullptr) owned = DeviceBuffer<std::byte>(size);
+  const auto memory = arena != nullptr ? arena->alloc<std::byte>(size) : owned.span();
   if (!memory) throw std::bad_alloc();
   bytes = *memory;
-  upload(image, bytes);
 }
 
 }  // namespace detail

@@ -112,7 +112,9 @@ DeviceWeights<HostWeights>::DeviceWeights(const HostWeights& weights, WeightAren
   Image image(layout_of<HostWeights>(rows_, cols_));
   fill(image, weights);
 
-  storage_ = {std::as_bytes(std::span(image.bytes)), arena};
+  const auto bytes = std::as_bytes(std::span(image.bytes));
+  storage_ = {bytes.size(), arena};
+  upload(bytes, storage_.bytes);
   values_ = storage_.bytes.subspan(0, image.layout.value_bytes);
   scales_ = storage_.bytes.subspan(image.layout.scales_offset(), image.layout.scale_bytes);
   largest_scale_ = image.largest_scale;

@@ -5,6 +5,7 @@
 #include "gguf/writer.hpp"
 #include "workloads/data.hpp"
 #include "workloads/model_plan.hpp"
+#include "workloads/routed_product.hpp"
 
 namespace qkern::bench {
 namespace {
@@ -66,6 +67,14 @@ TEST(ModelPlan, EachBatchGoesToOtherExperts) {
     visited += ' ';
   }
   EXPECT_EQ(visited, "000100 002300 000100 ");
+}
+
+TEST(RoutedProduct, EachBatchGoesToOtherExperts) {
+  const std::vector<Weights> experts(5);
+  RoutedProduct product(experts, 1, 3, false);
+  EXPECT_THAT(product.choices(), testing::ElementsAre(0, 1, 2));
+  product.move_on();
+  EXPECT_THAT(product.choices(), testing::ElementsAre(3, 4, 0));
 }
 
 TEST(ModelPlan, AnEmbeddingThatIsNotTiedIsOnlyLookedUp) {

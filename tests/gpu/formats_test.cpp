@@ -66,6 +66,20 @@ void expect_cpu_result(Format format, Activations activations, ProductCase c, Ra
 
 using Formats = GpuTest;
 
+TEST_F(Formats, ASliceUploadsItsOwnRowsAndScales) {
+  for (const Format format : {Format::row_int8, Format::row_int4, Format::q4_0}) {
+    const Weights whole = random_weights(format, 70, 64, random_);
+    const Weights part = whole.slice(32, 21);
+    const std::vector<float> a = random_.gaussians(std::size_t{7} * 64);
+    const OnDevice out(std::vector<float>(std::size_t{7} * 21));
+    const OnDevice device_a(a);
+    const gpu::Weights uploaded(part);
+    gpu::matmul(uploaded, gpu::Strided(device_a, 64), 7, out, {}, Activations::int8);
+    gpu::synchronize();
+    EXPECT_TRUE(same_bits(out.to_host(), multiply(part, a, 7, {1, Activations::int8}))) << format;
+  }
+}
+
 TEST_F(Formats, EachAgreesWithTheCpu) {
   for (const Format format : all_formats) {
     for (const Activations activations : kBothActivations) {

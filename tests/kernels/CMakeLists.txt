@@ -12,10 +12,6 @@ add_library(kernel_suite OBJECT
   main.cpp suite.cpp arguments_test.cpp dispatch_test.cpp huge_test.cpp norm_test.cpp
   product_test.cpp qgemm_test.cpp quantize_test.cpp thread_count_test.cpp threads_test.cpp
   weights_test.cpp)
-# AddressSanitizer has its own operator new, which catches more than the counting one would.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
-  target_sources(kernel_suite PRIVATE heap_meter.cpp heap_test.cpp)
-endif()
 # One translation unit reads GoogleTest's headers once; the time is spent in the oracle and kernels.
 set_target_properties(kernel_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(heap_meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -24,14 +20,21 @@ target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
 
 # The tests that go through every format.
 add_library(format_suite OBJECT
-  coarse_activations_test.cpp documented_paths.cpp format_samples.cpp formats_test.cpp
-  matmul_arguments_test.cpp matmul_test.cpp matrix_unit_test.cpp partition_test.cpp pool_test.cpp
-  read_order_test.cpp shared_activations_test.cpp strip_shape_test.cpp)
+  borrowed_weights_test.cpp coarse_activations_test.cpp documented_paths.cpp experts_test.cpp
+  format_samples.cpp formats_test.cpp matmul_arguments_test.cpp matmul_test.cpp matrix_unit_test.cpp
+  partition_test.cpp pool_test.cpp read_order_test.cpp share_test.cpp shared_activations_test.cpp
+  strip_shape_test.cpp)
 set_target_properties(format_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(format_suite PRIVATE -Og -ffp-contract=off)
 target_compile_definitions(format_suite PRIVATE QKERN_COMPILED)
 target_link_libraries(format_suite PRIVATE qkern::qkern GTest::gtest)
 qkern_test_target(format_suite)
+
+# AddressSanitizer has its own operator new, which catches more than the counting one would.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
+  target_sources(kernel_suite PRIVATE heap_meter.cpp heap_test.cpp)
+  target_sources(format_suite PRIVATE engine_heap_test.cpp)
+endif()
 
 add_library(kernel_oracle OBJECT oracle.cpp)
 target_compile_options(kernel_oracle PRIVATE -O3 -ffp-contract=off)

@@ -2,7 +2,7 @@
 #include <bit>
 #include <cmath>
 
-#include <qkern/engine/driver.hpp>
+#include <qkern/engine/product.hpp>
 #include <qkern/tile/tiers.hpp>
 
 #include "kernels/documented_paths.hpp"
@@ -110,8 +110,8 @@ TEST(Bf16Dot, MatchesDoublePrecisionOnAnyCpuThatHasIt) {
     std::vector<float> out(shape.m * shape.n, kNan);
     const detail::Target<float> target{
         weights.packed().panels(), &kKernels, {out.data(), shape.n, 1, nullptr, false}};
-    detail::Driver<float>::multiply({&target, 1}, {a.data(), shape.m, shape.k, shape.k},
-                                    Tier::kFinish, {.threads = 1});
+    detail::multiply_in_passes<float>({&target, 1}, {a.data(), shape.m, shape.k, shape.k},
+                                      Tier::kFinish, {.threads = 1});
     EXPECT_EQ(last_product_path().tiles, Tiles::many_rows);
     EXPECT_LE(
         relative_l2_error(out, oracle::product(shape, as_activations(Activations::bf16, a, shape.k),

@@ -101,6 +101,8 @@ class ArenaResource final : public ArenaState {
 /// multiple of 64 bytes. Memory is zero the first time it is handed out. Not thread-safe.
 class WeightArena {
  public:
+  /// Takes `bytes` from the heap. Throws std::bad_alloc, or std::invalid_argument for a size that
+  /// no heap has.
   QKERN_MEMBER explicit WeightArena(std::size_t bytes)
       : state_(std::make_unique<detail::ArenaResource>(bytes)) {}
   QKERN_MOVABLE(WeightArena);
@@ -150,7 +152,8 @@ inline namespace QKERN_FLAGS {
 
 /// The bytes an arena needs for a transformer's plain int8 weights. A layer has four attention
 /// matrices and two FFN matrices, each with an f32 scale and an int32 bias for every row. The heads
-/// share the attention matrices, so their number does not change the size.
+/// share the attention matrices, so their number does not change the size. Throws
+/// std::invalid_argument if the size for `layers`, `hidden` and `ffn_mult` overflows.
 inline std::size_t calculate_arena_size(std::size_t layers, std::size_t hidden,
                                         std::size_t ffn_mult, [[maybe_unused]] std::size_t heads) {
   if (layers == 0) return 0;

@@ -9,6 +9,7 @@
 
 #include "support/progress.hpp"
 #include "workloads/product_row.hpp"
+#include "workloads/routed_product.hpp"
 #include "workloads/sweeps.hpp"
 
 namespace qkern::bench {
@@ -80,22 +81,37 @@ FormatParts parts_by_format(const ModelCase& on) {
 class ProductSequence {
  public:
   explicit ProductSequence(const ModelCase& on)
-      : on_(on),
-        operands_(on.operands()),
-        products_(on.model->plan().products(on.m)),
-        parts_(parts_by_format(on)) {}
+      : on_(on), operands_(on.operands()), parts_(parts_by_format(on)) {
+    std::size_t inputs = 0;
+    std::size_t outputs = 0;
+    for (const auto& [tensor, matrix, shape, experts_used] : on.model->plan().products(on.m)) {
+      if (matrix != 0) continue;
+      const std::span<const Weights> matrices = on.model->packed(*tensor);
+      Step& step = steps_.emplace_back(Step{tensor, matrices.data(), shape.m, {}});
+      if (matrices.size() == 1) continue;
+      // Only the projections that widen a token share its row among their experts.
+      const bool shares_rows = tensor->name.find("_up") != std::string::npos ||
+                               tensor->name.find("_gate") != std::string::npos;
+      step.routed.emplace(matrices, on.m, experts_used, !shares_rows);
+      inputs = std::max(inputs, step.routed->input_values());
+      outputs = std::max(outputs, step.routed->output_values());
+    }
+    on.model->require_room(static_cast<double>(inputs + outputs) * sizeof(float));
+    routed_a_ = random_normal(inputs, kActivationSeed);
+    routed_out_.resize(outputs);
+  }
 
-  [[nodiscard]] Workload check() const {
+  [[nodiscard]] Workload check() {
     Workload workload{.error = 0};
     int threads = 1;
-    for (const ModelProduct& product : products_) {
-      show_progress(fmt::format("Checking {}", product.tensor->name));
+    for (const auto& [tensor, weights, m, routed] : steps_) {
+      show_progress(fmt::format("Checking {}", tensor->name));
       try {
-        const Weights& weights = weights_of(product);
-        workload.error = std::max(
-            *workload.error, operands_->check(on_.cpu, weights, weights, product.shape.m, kSpot));
+        workload.error = std::max(*workload.error,
+                                  routed ? routed->check(routed_a_, routed_out_, on_.cpu.options)
+                                         : operands_->check(on_.cpu, *weights, *weights, m, kSpot));
       } catch (const WrongResult& wrong) {
-        throw wrong.where(fmt::format("in {}, ", product.tensor->name));
+        throw wrong.where(fmt::format("in {}, ", tensor->name));
       }
       threads = std::max(threads, last_product_path().threads);
     }
@@ -117,17 +133,26 @@ class ProductSequence {
   }
 
  private:
-  [[nodiscard]] const Weights& weights_of(const ModelProduct& product) const {
-    return on_.model->packed(*product.tensor)[product.matrix];
-  }
+  // One call: a plain product of `m` rows, or all of a tensor's experts.
+  struct Step {
+    const GgufTensor* tensor;
+    const Weights* weights;
+    std::size_t m;
+    std::optional<RoutedProduct> routed;
+  };
 
   void run_once() {
     auto start = std::chrono::steady_clock::now();
-    run_batch(products_, [&](const ModelProduct& product) {
-      operands_->multiply(on_.cpu, weights_of(product), product.shape.m);
+    for (auto& [tensor, weights, m, routed] : steps_) {
+      if (routed) {
+        routed->multiply(routed_a_, routed_out_, on_.cpu.options);
+        routed->move_on();
+      } else {
+        operands_->multiply(on_.cpu, *weights, m);
+      }
       const auto end = std::chrono::steady_clock::now();
-      parts_[*product.tensor->format].taken += end - std::exchange(start, end);
-    });
+      parts_[*tensor->format].taken += end - std::exchange(start, end);
+    }
   }
 
   void add_counters(benchmark::State& state) const {
@@ -152,7 +177,9 @@ class ProductSequence {
 
   ModelCase on_;
   std::shared_ptr<Operands<Cpu>> operands_;
-  std::vector<ModelProduct> products_;
+  std::vector<Step> steps_;
+  Buffer<float> routed_a_;
+  Buffer<float> routed_out_;
   FormatParts parts_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "groups/model/engine_rows.hpp"
+#include "groups/model/expert_rows.hpp"
 #include "workloads/random_rows.hpp"
 #include "workloads/sweeps.hpp"
 
@@ -70,6 +71,7 @@ void add_model_rows(Registry& registry) {
   add_norm_rows(registry, "layer_norm", Norm::layer);
   add_norm_rows(registry, "rms_norm", Norm::rms);
   add_engine_rows(registry);
+  add_expert_rows(registry);
 }
 
 const Registration kModel{

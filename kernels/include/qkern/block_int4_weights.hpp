@@ -22,7 +22,8 @@ class BlockInt4Weights : public detail::FixedWeights<Format::q4_0> {
   QKERN_MEMBER BlockInt4Weights() = default;
   QKERN_COPYABLE(BlockInt4Weights);
 
-  /// Gives the bytes that GGUF's own Q4_0 quantizer would.
+  /// Quantizes w[rows, cols] as GGUF's own Q4_0 quantizer would, into memory from `resource`.
+  /// Throws as Weights::from_f32 does.
   [[nodiscard]] QKERN_MEMBER static BlockInt4Weights from_f32(
       std::span<const float> w, std::size_t rows, std::size_t cols, Options options = {},
       std::pmr::memory_resource* resource = nullptr) {
@@ -30,7 +31,8 @@ class BlockInt4Weights : public detail::FixedWeights<Format::q4_0> {
         packing("BlockInt4Weights::from_f32", rows, cols, options, resource), w));
   }
 
-  /// Repacks rows * cols / 32 blocks, as a GGUF file stores them.
+  /// Repacks `data`, rows * cols / 32 blocks as a GGUF file stores them, into memory from
+  /// `resource`. Throws as Weights::from_bytes does.
   [[nodiscard]] QKERN_MEMBER static BlockInt4Weights from_q4_0(
       std::span<const std::byte> data, std::size_t rows, std::size_t cols, Options options = {},
       std::pmr::memory_resource* resource = nullptr) {
@@ -38,7 +40,7 @@ class BlockInt4Weights : public detail::FixedWeights<Format::q4_0> {
         packing("BlockInt4Weights::from_q4_0", rows, cols, options, resource), data));
   }
 
-  /// Writes rows() * cols() / 32 blocks: from_q4_0's input, byte for byte.
+  /// Writes from_q4_0's input to `out`, byte for byte. Throws as Weights::to_bytes does.
   QKERN_MEMBER void to_q4_0(std::span<std::byte> out) const {
     weights_.packed_write("BlockInt4Weights::to_q4_0", out);
   }

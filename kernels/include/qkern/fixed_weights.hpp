@@ -19,6 +19,7 @@ class FixedWeights {
   /// So that matmul takes it.
   QKERN_MEMBER operator const Weights&() const noexcept { return weights_; }
 
+  /// These five are those of Weights, and throw as they do.
   [[nodiscard]] QKERN_MEMBER size_t rows() const noexcept { return weights_.rows(); }
   [[nodiscard]] QKERN_MEMBER size_t cols() const noexcept { return weights_.cols(); }
   [[nodiscard]] QKERN_MEMBER size_t memory_bytes() const noexcept {
@@ -33,6 +34,8 @@ class FixedWeights {
     weights_.dequantize_row(row, out);
   }
 
+  /// What the integers of `row` are multiplied by. Throws std::invalid_argument if there is no such
+  /// row.
   [[nodiscard]] QKERN_MEMBER float row_scale(size_t row) const requires(kFormat != Format::q4_0) {
     Checks("row_scale").row_in_range(row, rows());
     return weights_.packed().panels().scales[row];

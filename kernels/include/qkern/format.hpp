@@ -26,12 +26,13 @@ constexpr const FormatInfo& checked_info(const char* function, Format format) {
 
 inline namespace QKERN_FLAGS {
 
+/// The enumerator's name, or "unknown" for a `format` that is not in all_formats.
 constexpr std::string_view format_name(Format format) noexcept {
   const auto index = static_cast<std::size_t>(format);
   return index < all_formats.size() ? detail::kFormatInfos[index].name : "unknown";
 }
 
-/// In any letter case.
+/// The format of that `name`, in any letter case, if there is one.
 constexpr std::optional<Format> parse_format(std::string_view name) noexcept {
   const auto matches = [](char given, char lower) {
     return (given >= 'A' && given <= 'Z' ? given - 'A' + 'a' : given) == lower;
@@ -44,6 +45,7 @@ constexpr std::optional<Format> parse_format(std::string_view name) noexcept {
   return std::nullopt;
 }
 
+/// The format that a GGUF file numbers `type`, if qkern has it.
 constexpr std::optional<Format> format_of_gguf_type(std::uint32_t type) noexcept {
   for (const detail::FormatInfo& info : detail::kFormatInfos) {
     if (std::int64_t{info.gguf_type} == type) return info.format;
@@ -51,7 +53,7 @@ constexpr std::optional<Format> format_of_gguf_type(std::uint32_t type) noexcept
   return std::nullopt;
 }
 
-/// Whether it is f32, f16 or bf16.
+/// Whether `format` is f32, f16 or bf16. Throws std::invalid_argument if it is not in all_formats.
 constexpr bool is_float(Format format) {
   return detail::checked_info("is_float", format).is_float;
 }
@@ -61,17 +63,18 @@ constexpr bool is_float(Format format) {
 /// Throws std::invalid_argument for a format or options that `matmul` would refuse.
 inline Activations activations_used(Format format, std::size_t cols, Options options) {
   constexpr const char* kFunction = "activations_used";
-  options = detail::Checks(kFunction).options(options);
+  options = detail::Checks(kFunction).shared_options(options);
   return detail::choose_activations(detail::checked_info(kFunction, format), cols,
                                     options.activations, options.isa);
 }
 
-/// A matrix's `cols` must be a multiple of this.
+/// What `cols` must be a multiple of in `format`. Throws as is_float does.
 constexpr std::size_t block_depth(Format format) {
   return detail::checked_info("block_depth", format).block_depth;
 }
 
-/// What Weights::from_bytes reads and to_bytes writes.
+/// What Weights::from_bytes reads for `rows` by `cols` in `format`. Throws std::invalid_argument if
+/// that overflows, or `cols` is not in whole blocks.
 inline std::size_t file_bytes(Format format, std::size_t rows, std::size_t cols) {
   return detail::Checks("file_bytes")
       .file_bytes(detail::checked_info("file_bytes", format), rows, cols);

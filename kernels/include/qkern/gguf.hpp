@@ -31,7 +31,7 @@ struct GgufTensor {
   std::size_t matrices = 0;  ///< More than 1 for experts.
   std::span<const std::byte> bytes;
 
-  /// The bytes of one expert.
+  /// The bytes of expert `matrix`. Throws std::invalid_argument if there is none.
   [[nodiscard]] QKERN_MEMBER std::span<const std::byte> matrix_bytes(std::size_t matrix) const {
     if (matrix >= matrices) {
       detail::fail_in("GgufTensor", "matrix is %zu, expected less than the %zu of tensor %s",
@@ -41,8 +41,9 @@ struct GgufTensor {
     return bytes.subspan(matrix * each, each);
   }
 
-  /// Packs the tensor, or one expert of it. The result does not depend on the file.
-  /// A template, so that only a file that calls it compiles every format's kernels.
+  /// Packs the tensor, or its expert `matrix`, as Weights::from_bytes does, and throws as that and
+  /// matrix_bytes do, or if qkern lacks its type. The result does not depend on the file. A
+  /// template, so that only a file that calls it compiles every format's kernels.
   template <class Packed = Weights>
   [[nodiscard]] QKERN_MEMBER Packed weights(std::size_t matrix = 0, Options options = {},
                                             std::pmr::memory_resource* resource = nullptr) const {
@@ -57,7 +58,7 @@ struct GgufTensor {
 /// Immutable, so threads may share one. Copies share the mapping. Every failure is a GgufError.
 class GgufFile {
  public:
-  /// Any shard of a split model opens the whole model.
+  /// `path` may be any shard of a split model, and opens the whole model.
   QKERN_MEMBER explicit GgufFile(const std::filesystem::path& path)
       : GgufFile(path, detail::gguf::open_shards(path)) {}
   QKERN_COPYABLE(GgufFile);
@@ -77,13 +78,13 @@ class GgufFile {
     return tensors_;
   }
 
-  /// Null if there is no such tensor.
+  /// Null if there is no tensor of that `name`.
   [[nodiscard]] QKERN_MEMBER const GgufTensor* find(std::string_view name) const {
     const auto found = index_of_.find(name);
     return found == index_of_.end() ? nullptr : &tensors_[found->second];
   }
 
-  /// A tensor that the model must have.
+  /// Throws if there is no tensor of that `name`.
   [[nodiscard]] QKERN_MEMBER const GgufTensor& tensor(std::string_view name) const {
     if (const GgufTensor* found = find(name)) return *found;
     detail::gguf::refuse(path_.string(), "it has no tensor ", detail::gguf::in_quotes(name));
@@ -105,7 +106,7 @@ class GgufFile {
     return detail::gguf::find_value<T>(metadata_, key, path_.string());
   }
 
-  /// A value that the model must have.
+  /// As find_value, but throws if there is no such `key`.
   template <class T>
   [[nodiscard]] QKERN_MEMBER T value(std::string_view key) const {
     if (std::optional<T> found = find_value<T>(key)) return *std::move(found);

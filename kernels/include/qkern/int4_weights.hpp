@@ -18,6 +18,7 @@ class Int4Weights : public detail::FixedWeights<Format::row_int4> {
   QKERN_MEMBER Int4Weights() = default;
   QKERN_COPYABLE(Int4Weights);
 
+  /// Quantizes w[rows, cols] into memory from `resource`. Throws as Weights::from_f32 does.
   [[nodiscard]] QKERN_MEMBER static Int4Weights from_f32(
       std::span<const float> w, std::size_t rows, std::size_t cols, Options options = {},
       std::pmr::memory_resource* resource = nullptr) {
@@ -25,7 +26,8 @@ class Int4Weights : public detail::FixedWeights<Format::row_int4> {
         detail::pack_floats(packing("Int4Weights::from_f32", rows, cols, options, resource), w));
   }
 
-  /// Writes one row's (cols() + 1) / 2 bytes, as quantize_f32_to_int4 does.
+  /// Writes to `out` the (cols() + 1) / 2 bytes that quantize_f32_to_int4 gives for `row`. Throws
+  /// as Weights::dequantize_row does.
   QKERN_MEMBER void copy_row(std::size_t row, std::span<std::uint8_t> out) const {
     copy_values("Int4Weights::copy_row", row, out, detail::divide_up(cols(), 2));
   }

@@ -17,15 +17,6 @@
 
 namespace qkern {
 
-/// Activations whose rows start `stride` values apart; 0 means the weights' cols().
-struct Strided {
-  QKERN_MEMBER Strided(std::span<const float> all_values, std::size_t row_stride) noexcept
-      : values(all_values), stride(row_stride) {}
-
-  std::span<const float> values;
-  std::size_t stride;
-};
-
 /// One of several products of the same activations.
 struct Projection {
   const Weights& weights;
@@ -54,23 +45,30 @@ inline void scaled_product(const ProductNames& names, const Weights& weights,
 
 inline namespace QKERN_FLAGS {
 
-/// Several matrices in one parallel step, such as Q, K and V. Each gets the result it would alone.
+/// Multiplies a[m, cols] by each of `projections` in one parallel step, as for Q, K and V. With
+/// int8 activations each gets the bits that it would alone. Every matmul throws
+/// std::invalid_argument, before it writes, for a span that is short, an output that overlaps
+/// anything else, a scale that is not finite, matrices of different cols(), or bad `options`.
 inline void matmul(std::span<const Projection> projections, Strided a, std::size_t m,
                    Options options = {}) {
   detail::multiply({"matmul"}, detail::targets_of(projections), {a.values, m, a.stride}, options);
 }
 
+/// The same for rows of `a` that follow one another.
 inline void matmul(std::span<const Projection> projections, std::span<const float> a, std::size_t m,
                    Options options = {}) {
   matmul(projections, Strided(a, 0), m, options);
 }
 
-/// The bits of Activations::int8, whatever `options.activations` is.
+/// The same for the rows that `a` holds. It gives the bits of Activations::int8, whatever
+/// `options.activations` is, and also throws if `a` is a view and the weights are in a float
+/// format.
 inline void matmul(std::span<const Projection> projections, const QuantizedActivations& a,
                    Options options = {}) {
   detail::multiply({"matmul"}, detail::targets_of(projections), a.input(), options);
 }
 
+/// The same three for one matrix: out[m, rows] from a[m, cols] and `weights`, as `output` says.
 inline void matmul(const Weights& weights, Strided a, std::size_t m, std::span<float> out,
                    Output output = {}, Options options = {}) {
   const Projection only{weights, out, output};

@@ -12,7 +12,9 @@
 
 namespace qkern::inline QKERN_FLAGS {
 
-/// out = gamma * (x - mean) / sqrt(variance + eps) + beta, with the population variance.
+/// out = gamma * (x - mean) / sqrt(variance + eps) + beta, with the population variance. Throws
+/// std::invalid_argument if the spans differ in length, `out` overlaps one in any other way than by
+/// being `x`, or `eps` is negative or not finite.
 inline void layer_norm(std::span<const float> x, std::span<const float> gamma,
                        std::span<const float> beta, float eps, std::span<float> out,
                        Options options = {}) {
@@ -20,13 +22,13 @@ inline void layer_norm(std::span<const float> x, std::span<const float> gamma,
                            beta);
 }
 
-/// out = gamma * x / sqrt(mean(x^2) + eps).
+/// out = gamma * x / sqrt(mean(x^2) + eps). Throws as layer_norm does.
 inline void rms_norm(std::span<const float> x, std::span<const float> gamma, float eps,
                      std::span<float> out, Options options = {}) {
   detail::normalize_by_rms({"rms_norm", detail::NormInput::one_row, x, gamma, eps, out, options});
 }
 
-/// layer_norm of each row of gamma.size() values.
+/// layer_norm of each row of `x`, gamma.size() long. Also throws unless `x` holds whole rows.
 inline void layer_norm_rows(std::span<const float> x, std::span<const float> gamma,
                             std::span<const float> beta, float eps, std::span<float> out,
                             Options options = {}) {
@@ -34,7 +36,7 @@ inline void layer_norm_rows(std::span<const float> x, std::span<const float> gam
       {"layer_norm_rows", detail::NormInput::whole_rows, x, gamma, eps, out, options}, beta);
 }
 
-/// rms_norm of each row of gamma.size() values.
+/// rms_norm of each row of `x`, gamma.size() long. Also throws unless `x` holds whole rows.
 inline void rms_norm_rows(std::span<const float> x, std::span<const float> gamma, float eps,
                           std::span<float> out, Options options = {}) {
   detail::normalize_by_rms(

@@ -19,7 +19,9 @@
 
 namespace qkern::inline QKERN_FLAGS {
 
-/// The plain scalar loops.
+/// Writes out[m, n] by plain scalar loops, from a[m, k], b[n, k], and n each of `b_scales` and
+/// `bias`. Throws std::invalid_argument if a span is short, `out` overlaps another, or a product of
+/// `a_scale` and a scale is not finite.
 inline void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, std::span<const std::int8_t> a,
                      float a_scale, std::span<const std::int8_t> b, std::span<const float> b_scales,
                      std::span<const std::int32_t> bias, std::span<std::int32_t> out) {
@@ -27,7 +29,8 @@ inline void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, std::span<cons
                            {.isa = Isa::reference});
 }
 
-/// The same result from the CPU's best kernels. Weights used more than once are faster packed.
+/// The same result and errors, from the kernels that `options` choose. Weights used more than once
+/// are faster packed.
 inline void qgemm_i8_simd(std::size_t m, std::size_t n, std::size_t k,
                           std::span<const std::int8_t> a, float a_scale,
                           std::span<const std::int8_t> b, std::span<const float> b_scales,
@@ -37,7 +40,7 @@ inline void qgemm_i8_simd(std::size_t m, std::size_t n, std::size_t k,
                            options);
 }
 
-/// The same result from packed weights.
+/// The same, with `weights` in place of b, b_scales, n and k.
 inline void qgemm_i8_simd(const Int8Weights& weights, std::span<const std::int8_t> a, float a_scale,
                           std::size_t m, std::span<const std::int32_t> bias,
                           std::span<std::int32_t> out, Options options = {}) {

@@ -3,6 +3,7 @@
 
 #include "qkern/activations.hpp"
 #include "qkern/arena.hpp"
+#include "qkern/experts.hpp"
 #include "qkern/format.hpp"
 #include "qkern/int4.hpp"
 #include "qkern/int8.hpp"

@@ -56,10 +56,12 @@ class Timer {
 /// Summarizes repeated timings of the same work. Every statistic is 0 while there are no samples.
 class BenchStats {
  public:
+  /// Each sample times `ops_per_sample` operations.
   QKERN_MEMBER explicit BenchStats(std::uint64_t ops_per_sample) noexcept
       : ops_per_sample_(ops_per_sample) {}
   QKERN_COPYABLE(BenchStats);
 
+  /// Records a timing of `ns` nanoseconds.
   QKERN_MEMBER void add_sample(std::uint64_t ns) {
     samples_.push_back(ns);
     min_ns_ = std::min(min_ns_, ns);
@@ -84,7 +86,8 @@ class BenchStats {
 
   QKERN_MEMBER double median_ns() const { return percentile_ns(50.0); }
 
-  /// `p` runs from 0 (the minimum) to 100 (the maximum). Interpolates linearly between samples.
+  /// Interpolates linearly between samples. Throws std::invalid_argument unless `p` is from 0 (the
+  /// minimum) to 100 (the maximum).
   QKERN_MEMBER double percentile_ns(double p) const {
     if (!(p >= 0.0 && p <= 100.0)) {
       detail::fail_in("BenchStats::percentile_ns", "p is %g, expected 0 to 100", p);

@@ -63,6 +63,22 @@ bool projects(std::span<const float> ones) {
   return is_near(first[0], 2 * kCols) && is_near(second[0], kCols + 1);
 }
 
+bool routes(std::span<const float> ones, qkern::WeightArena& arena) {
+  constexpr auto kFormat = qkern::Format::q4_0;
+  const auto memory = std::as_writable_bytes(*arena.alloc_f32(kCount));
+  qkern::Weights::from_f32<kFormat>(ones, kRows, kCols).to_bytes(memory);
+  qkern::Weights::pack_into<kFormat>(memory, kRows, kCols, memory);
+  const auto whole = qkern::Weights::view<kFormat>(memory, kRows, kCols);
+  const qkern::Weights expert = whole.slice(16, 4);
+  alignas(float) std::byte rows[2 * kCols];
+  qkern::QuantizedActivations::quantize_into(ones, 1, kCols, rows);
+  const std::int32_t choices[] = {0, -1};
+  float out[8];
+  qkern::matmul_experts({&expert, 1}, {choices, 2},
+                        qkern::QuantizedActivations::view(rows, 1, kCols), out);
+  return is_near(out[3], kCols) && is_near(out[4], 0);
+}
+
 }  // namespace
 
 bool PART_NAME() {
@@ -74,9 +90,9 @@ bool PART_NAME() {
   for (float& value : ones) value = 1.0f;
   for (std::int8_t& value : twos) value = 2;
 
-  bool correct = multiplies<qkern::Int4Weights>(ones, arena) &&
-                 multiplies<qkern::Int8Weights>(ones, arena) &&
-                 multiplies<qkern::BlockInt4Weights>(ones, arena) && projects(ones);
+  bool correct =
+      multiplies<qkern::Int4Weights>(ones, arena) && multiplies<qkern::Int8Weights>(ones, arena) &&
+      multiplies<qkern::BlockInt4Weights>(ones, arena) && projects(ones) && routes(ones, arena);
 
   std::int32_t exact[kRows * kRows];
   qkern::qgemm_i8_simd(kRows, kRows, kCols, twos, 1.0f, twos, ones, {}, exact);

@@ -55,7 +55,7 @@ namespace detail {
 // Uploaded weights, in memory of their own or in an arena.
 struct WeightStorage {
   WeightStorage() = default;
-  WeightStorage(std::span<const std::byte> image, WeightArena* arena);
+  WeightStorage(std::size_t size, WeightArena* arena);  // uninitialised
 
   DeviceBuffer<std::byte> owned;  // empty when an arena holds them
   DeviceSpan<std::byte> bytes;

@@ -65,7 +65,7 @@ class Buffer {
 inline namespace QKERN_FLAGS {
 
 /// What a thread's scratch memory is for; a call may hold one block of each at once.
-enum class Scratch { product, panels, cursors };
+enum class Scratch { product, panels, cursors, routing };
 
 /// At least `bytes` of the calling thread's scratch, which only grows: warm calls never allocate.
 /// The caller takes it for its whole team, since an exception cannot leave another thread.

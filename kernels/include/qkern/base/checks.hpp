@@ -41,6 +41,14 @@ inline bool collide(const RowsAt& one, const RowsAt& other, size_t m) noexcept {
   return false;
 }
 
+template <class One, class Other>
+bool overlap(std::span<One> one, std::span<Other> other) noexcept {
+  const auto one_begin = reinterpret_cast<std::uintptr_t>(one.data());
+  const auto other_begin = reinterpret_cast<std::uintptr_t>(other.data());
+  return one_begin < other_begin + other.size_bytes() &&
+         other_begin < one_begin + one.size_bytes() && !one.empty() && !other.empty();
+}
+
 /// The checks of one public function.
 class Checks {
  public:
@@ -51,6 +59,19 @@ class Checks {
   /// The options with the instruction set resolved. A call would copy them through the stack, which
   /// takes a third of the smallest kernels' time.
   [[nodiscard, gnu::always_inline]] Options options(Options given) const {
+    if (given.share.count != 1) {
+      fail_in(function_, "options.share.count is %d, expected 1, since this call cannot be shared",
+              given.share.count);
+    }
+    return shared_options(given);
+  }
+
+  /// The same for a call that can be shared. A share takes one thread.
+  [[nodiscard, gnu::always_inline]] Options shared_options(Options given) const {
+    if (given.share.index < 0 || given.share.index >= given.share.count) {
+      fail_in(function_, "options.share is %d of %d, expected an index from 0 to count - 1",
+              given.share.index, given.share.count);
+    }
     if (given.threads < 0) {
       fail_in(function_, "options.threads is %d, expected 0 (automatic) or more", given.threads);
     }
@@ -63,6 +84,7 @@ class Checks {
     } else {
       require_supported(function_, "options.isa", given.isa);
     }
+    if (given.share.count != 1) given.threads = 1;
     return given;
   }
 
@@ -120,11 +142,26 @@ class Checks {
   template <class Out>
   void against_weights(const PackedMatrix& weights, const char* scale_name, float scale,
                        const char* out_name, std::span<Out> out) const {
-    const Panels panels = weights.panels();
+    const Panels& panels = weights.panels();
     scale_product(scale_name, scale, "the weights' scale",
                   {panels.scales, panels.scales != nullptr ? panels.rows : 0},
                   weights.largest_row_scale());
-    apart(out_name, out, "the weights", std::span(panels.data, weights.storage().size()));
+    apart(out_name, out, "the weights", weights.memory());
+  }
+
+  /// The first `bytes` of the caller's `memory`.
+  template <class Byte>
+  [[nodiscard]] std::span<Byte> memory(std::span<Byte> given, size_t bytes,
+                                       size_t alignment) const {
+    if (given.size() < bytes) {
+      fail_in(function_, "memory holds %zu bytes, expected at least bytes_needed, which is %zu",
+              given.size(), bytes);
+    }
+    if (bytes != 0 && reinterpret_cast<std::uintptr_t>(given.data()) % alignment != 0) {
+      fail_in(function_, "memory is at %p, expected it to be aligned on %zu bytes",
+              static_cast<const void*>(given.data()), alignment);
+    }
+    return given.first(bytes);
   }
 
   void exactly(const char* name, size_t size, size_t expected) const {
@@ -146,10 +183,7 @@ class Checks {
   template <class Out, class In>
   void apart(const char* out_name, std::span<Out> out, const char* in_name,
              std::span<In> in) const {
-    const auto out_begin = reinterpret_cast<std::uintptr_t>(out.data());
-    const auto in_begin = reinterpret_cast<std::uintptr_t>(in.data());
-    if (out_begin < in_begin + in.size_bytes() && in_begin < out_begin + out.size_bytes() &&
-        !out.empty() && !in.empty()) {
+    if (overlap(out, in)) {
       fail_in(function_, "%s (%zu bytes at %p) overlaps %s (%zu bytes at %p), expected no overlap",
               out_name, out.size_bytes(), static_cast<const void*>(out.data()), in_name,
               in.size_bytes(), static_cast<const void*>(in.data()));

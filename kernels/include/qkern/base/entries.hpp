@@ -18,6 +18,15 @@ struct Output {
   std::size_t stride = 0;   ///< between rows of out; 0 means the weights' rows()
 };
 
+/// Which experts each token goes to.
+struct Routing {
+  std::span<const std::int32_t>
+      experts;                  ///< [m, used]; one may repeat, and -1 gives a row of zeros
+  std::size_t used;             ///< experts a token
+  bool row_per_choice = false;  ///< a is [m, used, cols], as for a down projection; else [m, cols]
+  std::size_t stride = 0;       ///< between tokens' choices; 0 means `used`
+};
+
 namespace detail {
 
 /// One matrix of a product with f32 output.
@@ -27,12 +36,20 @@ struct FloatTarget {
   Output output;
 };
 
-/// A caller's list of them, in whatever form it has.
-struct FloatTargets {
-  const void* list;
+/// A caller's list, in whatever form it has.
+template <class Item>
+struct List {
+  const void* items;
   size_t count;
-  FloatTarget (*at)(const void* list, size_t index) noexcept;
+  Item (*at)(const void* items, size_t index) noexcept;
+
+  [[nodiscard]] QKERN_MEMBER Item operator[](size_t index) const noexcept {
+    return at(items, index);
+  }
 };
+
+using FloatTargets = List<FloatTarget>;
+using Experts = List<const PackedMatrix&>;
 
 /// What the public function calls itself and its arguments.
 struct ProductNames {
@@ -48,6 +65,7 @@ struct FloatInput {
   size_t m;
   size_t stride = 0;  ///< 0 means the weights' cols()
   /// Set for activations that are already quantized, whose rows are exactly `stride` long.
+  /// `values` may then be empty.
   std::optional<std::span<const QuantizedGroup>> quantized = {};
 };
 
@@ -76,6 +94,7 @@ struct Packing {
   size_t cols;
   Options options;
   std::pmr::memory_resource* resource;
+  std::optional<std::span<std::byte>> memory = {};  ///< the caller's, in place of the resource's
 };
 
 enum class NormInput { one_row, whole_rows };
@@ -106,6 +125,8 @@ QKERN_LINKAGE PackedMatrix pack_int8(const Packing& packing, std::span<const int
 
 QKERN_LINKAGE void multiply(const ProductNames& names, const FloatTargets& targets,
                             const FloatInput& input, Options options);
+QKERN_LINKAGE void multiply_experts(const Experts& experts, const Routing& routing,
+                                    const FloatInput& input, std::span<float> out, Options options);
 QKERN_LINKAGE void multiply_exactly(const char* function, const PlainOperand& weights,
                                     const ExactOperands& operands, Options options);
 QKERN_LINKAGE void multiply_exactly(const char* function, const PackedMatrix& weights,
@@ -115,6 +136,8 @@ QKERN_LINKAGE void normalize_layers(const NormCall& call, std::span<const float>
 QKERN_LINKAGE void normalize_by_rms(const NormCall& call);
 QKERN_LINKAGE void copy_and_quantize(const char* function, std::span<const float> a, size_t cols,
                                      std::span<float> out, QuantizedGroup* groups, Options options);
+QKERN_LINKAGE void quantize_rows(const char* function, const FloatInput& input, size_t cols,
+                                 std::span<QuantizedGroup> groups, Options options);
 
 QKERN_LINKAGE float quantize_to_nibbles(std::span<const float> values, std::span<uint8_t> packed,
                                         Options options);

@@ -23,14 +23,23 @@ using SumOf = std::conditional_t<std::is_same_v<Input, float>, float, int32_t>;
 /// Rows of activations.
 template <class Input>
 struct Rows {
-  const Input* values;
+  const Input* values;  ///< may be null, with no stride, if they are quantized
   size_t count;
   size_t depth;
   size_t stride;
   /// The same rows as int8, if the caller has them so: whole groups, one row after the other.
   const QuantizedGroup* quantized = nullptr;
+  /// If set, row i is row picks[i] of the values.
+  const size_t* picks = nullptr;
+
+  /// One row, which needs no picks.
+  [[nodiscard]] QKERN_MEMBER Rows row(size_t index) const noexcept {
+    return Rows{values, count, depth, stride, quantized}.part(
+        picks != nullptr ? picks[index] : index, 1);
+  }
 
   [[nodiscard]] QKERN_MEMBER Rows part(size_t first, size_t rows) const noexcept {
+    if (picks != nullptr) return {values, rows, depth, stride, quantized, picks + first};
     const size_t groups = divide_up(depth, kGroupDepth);
     return {values + first * stride, rows, depth, stride,
             quantized != nullptr ? quantized + first * groups : nullptr};

@@ -42,6 +42,17 @@ struct Panels {
   [[nodiscard]] QKERN_MEMBER std::byte* block(size_t row, size_t col) const noexcept {
     return data + row / kPanelRows * stride + col / kGroupDepth * group_bytes;
   }
+
+  /// `count` rows from `first`, which starts a panel.
+  [[nodiscard]] QKERN_MEMBER Panels part(size_t first, size_t count) const noexcept {
+    return {block(first, 0),
+            count,
+            cols,
+            group_bytes,
+            stride,
+            scales != nullptr ? scales + first : nullptr,
+            pair_terms != nullptr ? pair_terms + first : nullptr};
+  }
 };
 
 /// 32 activations as int8. They depend neither on the weights nor on the other rows.

@@ -38,11 +38,18 @@ enum class Isa {
   amx
 };
 
+/// One of `count` parts of a call, for a caller that runs the parts on threads of its own.
+struct Share {
+  int index = 0;
+  int count = 1;
+};
+
 struct Options {
   int threads = 0;  ///< 0: chosen from the size of the work
   Activations activations = Activations::f32;
   Isa isa = Isa::automatic;
   ThreadPool* pool = nullptr;  ///< the caller's threads, in place of qkern's own
+  Share share = {};  ///< of several, runs on the calling thread and writes only its own outputs
 };
 
 /// The kind of tile that a product's rows called for; `none` for plain loops.
@@ -70,6 +77,7 @@ inline thread_local ProductPath last_path{};
 
 inline namespace QKERN_FLAGS {
 
+/// The enumerator's name, or "unknown" for an `isa` that is none.
 constexpr std::string_view isa_name(Isa isa) noexcept {
   switch (isa) {
     case Isa::automatic:
@@ -94,6 +102,7 @@ constexpr std::string_view isa_name(Isa isa) noexcept {
   return "unknown";
 }
 
+/// The tier of that `name`, if there is one.
 constexpr std::optional<Isa> parse_isa(std::string_view name) noexcept {
   if (name == isa_name(Isa::automatic)) return Isa::automatic;
   for (const Isa isa : all_isas) {
@@ -102,7 +111,7 @@ constexpr std::optional<Isa> parse_isa(std::string_view name) noexcept {
   return std::nullopt;
 }
 
-/// Whether this program holds the tier's kernels.
+/// Whether this program holds the kernels of `isa`.
 constexpr bool isa_built_in(Isa isa) noexcept {
 #if defined(QKERN_X86_64)
   if (isa == Isa::avx2 || isa == Isa::avx_vnni || isa == Isa::avx512_vnni || isa == Isa::amx)
@@ -113,7 +122,7 @@ constexpr bool isa_built_in(Isa isa) noexcept {
   return isa == Isa::automatic || isa == Isa::reference || isa == Isa::portable;
 }
 
-/// Whether this CPU and operating system can run the tier. For `amx`, that asks Linux for its use.
+/// Whether this CPU and operating system can run `isa`. For `amx`, that asks Linux for its use.
 inline bool isa_supported(Isa isa) noexcept {
   const detail::CpuFeatures cpu = detail::cpu_features();
   switch (isa) {
@@ -134,6 +143,7 @@ inline bool isa_supported(Isa isa) noexcept {
   }
 }
 
+/// The fastest tier that this CPU supports.
 inline Isa best_isa() noexcept {
   Isa best = Isa::portable;
   for (const Isa isa : all_isas) {
@@ -177,7 +187,8 @@ inline void require_supported(const char* function, const char* argument, Isa is
 inline namespace QKERN_FLAGS {
 
 /// What Isa::automatic means: the tier given to set_default_isa, else the one that the environment
-/// variable QKERN_ISA names, else the best.
+/// variable QKERN_ISA names, else the best. Throws std::invalid_argument if that is unknown or
+/// unsupported.
 inline Isa default_isa() {
   Isa isa = detail::chosen_isa.load(std::memory_order_relaxed);
   if (isa != Isa::automatic) return isa;
@@ -191,7 +202,8 @@ inline ProductPath last_product_path() noexcept {
   return detail::last_path;
 }
 
-/// Sets the tier for every later call in the process; Isa::automatic undoes that.
+/// Makes `isa` the tier of every later call in the process; Isa::automatic undoes that. Throws
+/// std::invalid_argument if this CPU lacks it.
 inline void set_default_isa(Isa isa) {
   detail::require_supported("set_default_isa", "isa", isa);
   detail::chosen_isa.store(isa, std::memory_order_relaxed);

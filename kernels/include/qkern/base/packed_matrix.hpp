@@ -1,7 +1,8 @@
-// A packed matrix with its storage, and the table through which the library reaches its format.
+// A packed matrix, and the table through which the library reaches its format.
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -81,35 +82,58 @@ struct FormatTable {
   const FloatProductKernels& (*kernels)(Isa isa);
 };
 
-/// One allocation: the panels, then a scale a row, then a pair term a row, as the format needs.
+/// Rows of a block of packed bytes, which it may own. The block has the panels and then, as the
+/// format needs, a scale a row, a pair term a row, and a line that starts with the largest scale.
 class PackedMatrix {
  public:
   QKERN_MEMBER PackedMatrix() = default;
 
-  /// Uninitialised.
-  QKERN_MEMBER PackedMatrix(const FormatTable& table, size_t rows, size_t cols,
-                            std::pmr::memory_resource* resource)
-      : table_(&table),
-        rows_(rows),
-        cols_(cols),
-        storage_(bytes_needed(table.info, rows, cols), resource) {}
+  /// Borrows the bytes_needed at `memory`.
+  QKERN_MEMBER PackedMatrix(const FormatTable& table, size_t rows, size_t cols, std::byte* memory)
+      : table_(&table), memory_(memory, bytes_needed(table.info, rows, cols)) {
+    const FormatInfo& info = table.info;
+    const size_t stride = divide_up(cols, kGroupDepth) * info.group_bytes;
+    const size_t count = divide_up(rows, kPanelRows);
+    std::byte* const scales = memory + count * stride;
+    panels_ = {
+        memory,
+        rows,
+        cols,
+        info.group_bytes,
+        stride,
+        info.row_scales && rows != 0 ? reinterpret_cast<float*>(scales) : nullptr,
+        info.pair_terms ? reinterpret_cast<uint32_t*>(scales + count * kLineBytes) : nullptr};
+  }
 
-  QKERN_MEMBER PackedMatrix(const PackedMatrix&) = default;
+  /// Owns them.
+  QKERN_MEMBER PackedMatrix(const FormatTable& table, size_t rows, size_t cols, Buffer memory)
+      : PackedMatrix(table, rows, cols, memory.data()) {
+    owner_ = std::move(memory);
+  }
+
+  QKERN_MEMBER PackedMatrix(const PackedMatrix& other)
+      : table_(other.table_), panels_(other.panels_), memory_(other.memory_), owner_(other.owner_) {
+    if (owner_.size() == 0) return;
+    memory_ = {owner_.data(), owner_.size()};
+    follow_copy(panels_.data, other);
+    follow_copy(panels_.scales, other);
+    follow_copy(panels_.pair_terms, other);
+  }
 
   /// Leaves `other` with no rows.
   QKERN_MEMBER PackedMatrix(PackedMatrix&& other) noexcept
       : table_(other.table_),
-        rows_(std::exchange(other.rows_, 0)),
-        cols_(std::exchange(other.cols_, 0)),
-        largest_row_scale_(other.largest_row_scale_),
-        storage_(std::move(other.storage_)) {}
+        panels_(std::exchange(other.panels_, {})),
+        memory_(std::exchange(other.memory_, {})),
+        owner_(std::move(other.owner_)) {}
 
   QKERN_MEMBER PackedMatrix& operator=(PackedMatrix other) noexcept {
     table_ = other.table_;
-    rows_ = other.rows_;
-    cols_ = other.cols_;
-    largest_row_scale_ = other.largest_row_scale_;
-    storage_ = std::move(other.storage_);
+    panels_ = other.panels_;
+    memory_ = other.memory_;
+    // `w = w.slice(...)` must not free what the slice reads.
+    const bool borrows_from_this = other.owner_.size() == 0 && memory_.data() == owner_.data();
+    if (!borrows_from_this) owner_ = std::move(other.owner_);
     return *this;
   }
 
@@ -122,44 +146,58 @@ class PackedMatrix {
     if (__builtin_mul_overflow(divide_up(cols, kGroupDepth), info.group_bytes, &bytes) ||
         __builtin_add_overflow(bytes, row_lines * kLineBytes, &bytes) ||
         __builtin_mul_overflow(bytes, divide_up(rows, kPanelRows), &bytes) ||
-        bytes > SIZE_MAX - kCacheLine) {
+        bytes > SIZE_MAX - kCacheLine - kLineBytes) {
       fail_in("bytes_needed",
               "rows * cols is %zu * %zu, which overflows; expected at most %zu bytes", rows, cols,
               SIZE_MAX);
     }
-    return round_up(bytes, kCacheLine);
+    return round_up(bytes, kCacheLine) + (info.row_scales && rows != 0 ? kLineBytes : 0);
+  }
+
+  /// Borrows `count` rows from `first`, which starts a panel.
+  [[nodiscard]] QKERN_MEMBER PackedMatrix slice(size_t first, size_t count) const noexcept {
+    PackedMatrix part;
+    part.table_ = table_;
+    part.panels_ = panels_.part(first, count);
+    part.memory_ = memory_;
+    return part;
   }
 
   /// Null only if it was made by default, and so has no rows.
   [[nodiscard]] QKERN_MEMBER const FormatTable* table() const noexcept { return table_; }
-  [[nodiscard]] QKERN_MEMBER size_t rows() const noexcept { return rows_; }
-  [[nodiscard]] QKERN_MEMBER size_t cols() const noexcept { return cols_; }
-  [[nodiscard]] QKERN_MEMBER const Buffer& storage() const noexcept { return storage_; }
+  [[nodiscard]] QKERN_MEMBER size_t rows() const noexcept { return panels_.rows; }
+  [[nodiscard]] QKERN_MEMBER size_t cols() const noexcept { return panels_.cols; }
+  [[nodiscard]] QKERN_MEMBER const Panels& panels() const noexcept { return panels_; }
 
-  [[nodiscard]] QKERN_MEMBER Panels panels() const noexcept {
-    if (table_ == nullptr) return {};
-    const FormatInfo& info = table_->info;
-    const size_t stride = divide_up(cols_, kGroupDepth) * info.group_bytes;
-    const size_t count = divide_up(rows_, kPanelRows);
-    std::byte* scales = storage_.data() + count * stride;
-    return {storage_.data(),
-            rows_,
-            cols_,
-            info.group_bytes,
-            stride,
-            info.row_scales ? reinterpret_cast<float*>(scales) : nullptr,
-            info.pair_terms ? reinterpret_cast<uint32_t*>(scales + count * kLineBytes) : nullptr};
+  /// The whole block, even of a slice.
+  [[nodiscard]] QKERN_MEMBER std::span<std::byte> memory() const noexcept { return memory_; }
+
+  /// Of the whole block, and so for a slice only a bound.
+  [[nodiscard]] QKERN_MEMBER float largest_row_scale() const noexcept {
+    return panels_.scales != nullptr ? read_unaligned<float>(last_line().data()) : 0;
   }
 
-  [[nodiscard]] QKERN_MEMBER float largest_row_scale() const noexcept { return largest_row_scale_; }
-  QKERN_MEMBER void set_largest_row_scale(float scale) noexcept { largest_row_scale_ = scale; }
+  QKERN_MEMBER void set_largest_row_scale(float scale) const noexcept {
+    std::memset(last_line().data(), 0, kLineBytes);
+    write_unaligned(last_line().data(), scale);
+  }
 
  private:
+  [[nodiscard]] QKERN_MEMBER std::span<std::byte> last_line() const noexcept {
+    return memory_.last(kLineBytes);
+  }
+
+  template <class T>
+  QKERN_MEMBER void follow_copy(T*& pointer, const PackedMatrix& original) const noexcept {
+    if (pointer == nullptr) return;
+    const auto offset = reinterpret_cast<std::byte*>(pointer) - original.memory_.data();
+    pointer = reinterpret_cast<T*>(memory_.data() + offset);
+  }
+
   const FormatTable* table_ = nullptr;
-  size_t rows_ = 0;
-  size_t cols_ = 0;
-  float largest_row_scale_ = 0;
-  Buffer storage_;
+  Panels panels_{};
+  std::span<std::byte> memory_;
+  Buffer owner_;
 };
 
 }  // namespace detail

@@ -37,6 +37,7 @@ inline std::atomic<bool> read_orders_are_set{false};
 
 inline namespace QKERN_FLAGS {
 
+/// The enumerator's name, or "unknown" for an `order` that is none.
 constexpr std::string_view read_order_name(ReadOrder order) noexcept {
   constexpr std::string_view kNames[] = {"automatic", "four_streams", "one_stream",
                                          "one_bare_stream"};
@@ -44,6 +45,7 @@ constexpr std::string_view read_order_name(ReadOrder order) noexcept {
   return index <= all_read_orders.size() ? kNames[index] : "unknown";
 }
 
+/// The order of that `name`, if there is one.
 constexpr std::optional<ReadOrder> parse_read_order(std::string_view name) noexcept {
   if (name == read_order_name(ReadOrder::automatic)) return ReadOrder::automatic;
   for (const ReadOrder order : all_read_orders) {
@@ -52,7 +54,7 @@ constexpr std::optional<ReadOrder> parse_read_order(std::string_view name) noexc
   return std::nullopt;
 }
 
-/// Pins the orders for every later call in the process; `automatic` has one measured afresh.
+/// Pins `orders` for every later call in the process; `automatic` has one measured afresh.
 /// Throws std::invalid_argument for a value that is no ReadOrder.
 inline void set_read_orders(ReadOrders orders) {
   for (const ReadOrder order : {orders.narrow, orders.wide}) {

@@ -1,7 +1,8 @@
-// Scratch memory and threads for every packed product.
+// The three steps of every packed product:
 //
-// A *pass* prepares as many activation rows as fit its scratch, once for all the matrices that read
-// them in the same form. The matrices' columns are then shared out as if they were one's.
+//   plan     choose each matrix's kernel, and lay out the scratch memory
+//   prepare  convert a *pass* of activation rows, once for all matrices that read the same form
+//   run      multiply them, cutting up the matrices' columns as if they were one's
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,6 @@
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
-inline constexpr size_t kPassBytes = size_t{4} << 20;
 /// For all threads' expanded strips and sums together.
 inline constexpr size_t kCrewBytes = size_t{7} << 20;
 inline constexpr size_t kMostTargets = 8;
@@ -29,57 +29,17 @@ struct Target {
   Destination<SumOf<Input>> to;
 };
 
-inline Crew product_crew(const Options& options, size_t m, size_t n, size_t k) {
-  constexpr size_t kMultipliesPerThread = size_t{640} << 10;  // a few microseconds
-  constexpr size_t kRowsToReadWeights = 3;  // reading the weights costs about as much
-  if (options.threads == 1) return {1, nullptr};
-  return crew_for(options, n * k / divide_up(kMultipliesPerThread, m + kRowsToReadWeights));
-}
-
 template <class Input>
 class Driver {
  public:
   using Sum = SumOf<Input>;
 
-  /// For at most kMostTargets, with at least one row and one column among them.
-  static void multiply(std::span<const Target<Input>> targets, const Rows<Input>& a,
-                       Finish<Sum> finish, const Options& options) {
-    Driver driver(targets, finish);
-    driver.choose_kernels(a.count, a.depth);
-    size_t passes = 1;
-    if (a.count > 1) {
-      const size_t rows_that_fit = kPassBytes / std::max(driver.row_bytes_, kCacheLine);
-      passes = divide_up(a.count, std::max(rows_that_fit, size_t{1}));
-      if (passes > 1) driver.choose_kernels(a.count / passes, a.depth);
-    }
-    Crew crew = product_crew(options, a.count, driver.units_ * driver.unit_, a.depth);
-    // Whole tiles are faster, but with few to a thread an even share matters more.
-    if (crew.threads > 1 && driver.units_ < 10 * crew.threads) driver.use_unit(kPanelRows);
-    const size_t scratch_bytes = driver.size_scratch(divide_up(a.count, passes), crew);
-    const ThreadScratch<Scratch::product> scratch(scratch_bytes);
-    for (size_t pass = 0, row = 0; pass < passes; ++pass) {
-      const size_t rows = divide_up(a.count - row, passes - pass);
-      driver.run_pass(a.part(row, rows), row, scratch.data(), crew);
-      row += rows;
-    }
-  }
-
- private:
-  struct Choice {
-    Tiles tiles;
-    const Kernel<Input>* kernel;
-    size_t form;
-    ReadOrder order;
-  };
-
+  /// For at most kMostTargets, with at least one column among them.
   Driver(std::span<const Target<Input>> targets, Finish<Sum> finish) noexcept
       : targets_(targets), finish_(finish) {}
 
-  static bool read_the_same_form(const Kernel<Input>& one, const Kernel<Input>& other) noexcept {
-    return one.prepare == other.prepare && one.rows == other.rows;
-  }
-
-  void choose_kernels(size_t rows, size_t depth) noexcept {
+  /// Chooses the kernels for passes of this many rows.
+  void plan(size_t rows, size_t depth) noexcept {
     form_count_ = row_bytes_ = expanded_bytes_ = 0;
     unit_ = kPanelRows;
     for (size_t i = 0; i < targets_.size(); ++i) {
@@ -103,26 +63,26 @@ class Driver {
     use_unit(unit_);
   }
 
-  void use_unit(size_t columns) noexcept {
-    unit_ = columns;
-    units_ = 0;
-    for (const Target<Input>& target : targets_) units_ += divide_up(target.weights.rows, unit_);
+  [[nodiscard]] size_t columns() const noexcept { return units_ * unit_; }
+
+  /// How many prepared rows fit in `bytes`; one always does.
+  [[nodiscard]] size_t rows_that_fit(size_t bytes) const noexcept {
+    return std::max(bytes / std::max(row_bytes_, kCacheLine), size_t{1});
   }
 
-  static size_t prepared_bytes(const PreparedRows<Input>& form, size_t rows) noexcept {
-    return round_up(round_up(rows, 2) * form.row_bytes, kCacheLine);  // a kernel may pad to pairs
-  }
-
-  /// A large crew gets shorter patches, and in the end fewer threads.
-  size_t size_scratch(size_t rows, Crew& crew) noexcept {
+  /// Ends the plan, and gives the bytes of scratch for passes of at most `rows`. A large crew gets
+  /// shorter patches, and in the end fewer threads.
+  size_t plan_scratch(size_t rows, Crew crew) noexcept {
     constexpr size_t kRowBytes = kPatchColumns * sizeof(Sum);
     patch_rows_ = kMostPatchRows;
     if (crew.threads > 1) {
+      use_unit(column_unit(columns(), crew.threads, unit_));
       crew.threads =
           std::min(crew.threads, kCrewBytes / (expanded_bytes_ + kMostTileRows * kRowBytes));
       patch_rows_ =
           std::min(patch_rows_, (kCrewBytes / crew.threads - expanded_bytes_) / kRowBytes);
     }
+    crew_ = crew;
     size_t bytes = 0;
     for (size_t i = 0; i < form_count_; ++i) {
       const size_t in_l2 = rows == 1 ? 0 : kL2ActivationBytes / strip_row_bytes(*forms_[i].kernel);
@@ -133,43 +93,77 @@ class Driver {
     return bytes + crew.threads * thread_bytes_;
   }
 
-  void run_pass(const Rows<Input>& a, size_t first_row, std::byte* scratch, Crew crew) {
-    size_t tiles = SIZE_MAX;
-    size_t row_slices = 1;
+  void prepare(const Rows<Input>& a, std::byte* scratch) {
     for (PreparedRows<Input>& form : std::span(forms_, form_count_)) {
       form.data = scratch;
       form.rows = a.count;
       form.tiles = divide_up(a.count, form.kernel->rows);
       scratch += prepared_bytes(form, a.count);
+      parallel_for(form.tiles, crew_, [&](size_t tile, size_t) { form.prepare(a, tile); });
+    }
+    threads_scratch_ = scratch;
+  }
+
+  /// Writes the prepared rows' outputs from `first_row` on, or to the rows that `picks` has from
+  /// there.
+  ProductPath run(size_t first_row, const size_t* picks = nullptr) {
+    first_row_ = first_row;
+    picks_ = picks;
+    size_t tiles = SIZE_MAX;
+    size_t row_slices = 1;
+    for (const PreparedRows<Input>& form : std::span(forms_, form_count_)) {
       tiles = std::min(tiles, form.tiles);
       row_slices = std::max(row_slices, divide_up(form.tiles, patch_rows_ / form.kernel->rows));
-      parallel_for(form.tiles, crew, [&](size_t tile, size_t) { form.prepare(a, tile); });
     }
     for (size_t i = 0; i < targets_.size(); ++i) {
       Choice& choice = choices_[i];
-      choice.order = has_read_orders(*choice.kernel, a.count)
-                         ? read_order_for(patch_of(i, first_row, scratch), read_orders())
+      choice.order = has_read_orders(*choice.kernel, forms_[0].rows)
+                         ? read_order_for(patch_of(i, 0), read_orders())
                          : ReadOrder::automatic;
     }
-    const Partition partition(crew.threads, tiles, units_, row_slices, kPatchColumns / unit_);
-    crew.threads = partition.threads();
-    parallel_for(partition.patches(), crew, [&](size_t patch, size_t thread) {
-      multiply_place(partition.place_of(patch), first_row, scratch + thread * thread_bytes_);
-    });
+    const Partition partition(crew_.threads, tiles, units_, row_slices, kPatchColumns / unit_);
+    parallel_for(
+        partition.patches(), {partition.threads(), crew_.pool},
+        [&](size_t patch, size_t thread) { multiply_place(partition.place_of(patch), thread); });
     const Choice& last = choices_[targets_.size() - 1];
-    last_path = {last.kernel->isa, last.kernel->activations, last.tiles,
-                 static_cast<int>(crew.threads), last.order};
+    return {last.kernel->isa, last.kernel->activations, last.tiles,
+            static_cast<int>(partition.threads()), last.order};
+  }
+
+ private:
+  struct Choice {
+    Tiles tiles;
+    const Kernel<Input>* kernel;
+    size_t form;
+    ReadOrder order;
+  };
+
+  static bool read_the_same_form(const Kernel<Input>& one, const Kernel<Input>& other) noexcept {
+    return one.prepare == other.prepare && one.rows == other.rows;
+  }
+
+  void use_unit(size_t columns) noexcept {
+    unit_ = columns;
+    units_ = 0;
+    for (const Target<Input>& target : targets_) units_ += divide_up(target.weights.rows, unit_);
+  }
+
+  static size_t prepared_bytes(const PreparedRows<Input>& form, size_t rows) noexcept {
+    return round_up(round_up(rows, 2) * form.row_bytes, kCacheLine);  // a kernel may pad to pairs
   }
 
   /// All rows of target `i`, and as yet no columns.
-  Patch<Input> patch_of(size_t i, size_t first_row, std::byte* scratch) const noexcept {
+  Patch<Input> patch_of(size_t i, size_t thread) const noexcept {
+    std::byte* const scratch = threads_scratch_ + thread * thread_bytes_;
     const PreparedRows<Input>& form = forms_[choices_[i].form];
     return {.kernel = *choices_[i].kernel,
             .finish = finish_,
             .weights = targets_[i].weights,
             .next_weights = targets_[i + 1 < targets_.size() ? i + 1 : 0].weights.data,
             .prepared = form,
-            .to = targets_[i].to.from(first_row, 0),
+            .to = targets_[i].to,
+            .first_output_row = first_row_,
+            .output_picks = picks_,
             .first_tile = 0,
             .end_tile = form.tiles,
             .first_column = 0,
@@ -179,13 +173,12 @@ class Driver {
             .order = choices_[i].order};
   }
 
-  void multiply_place(const Partition::Place& place, size_t first_row,
-                      std::byte* scratch) const noexcept {
+  void multiply_place(const Partition::Place& place, size_t thread) const noexcept {
     size_t start = place.columns.start(units_) * unit_;
     size_t end = place.columns.end(units_) * unit_;
     for (size_t i = 0; i < targets_.size() && end != 0; ++i) {
       const Target<Input>& target = targets_[i];
-      Patch<Input> patch = patch_of(i, first_row, scratch);
+      Patch<Input> patch = patch_of(i, thread);
       patch.first_tile = place.rows.start(patch.prepared.tiles);
       patch.end_tile = place.rows.end(patch.prepared.tiles);
       patch.first_column = start;
@@ -210,6 +203,10 @@ class Driver {
   size_t expanded_bytes_;
   size_t patch_rows_;
   size_t thread_bytes_;
+  Crew crew_;
+  std::byte* threads_scratch_;
+  size_t first_row_;
+  const size_t* picks_;
 };
 
 }  // namespace qkern::detail::inline QKERN_FLAGS

@@ -22,13 +22,13 @@ class SharedItems {
   using Work = void (*)(const void* context, size_t item, size_t thread);
 
   SharedItems(size_t count, size_t threads, Work work, const void* context)
-      : scratch_(threads * sizeof(Share)),
-        shares_(reinterpret_cast<Share*>(scratch_.data())),
+      : scratch_(threads * sizeof(Run)),
+        runs_(reinterpret_cast<Run*>(scratch_.data())),
         threads_(threads),
         work_(work),
         context_(context) {
     for (size_t i = 0; i < threads; ++i) {
-      new (shares_ + i) Share{part_start(i, threads, count), part_start(i + 1, threads, count)};
+      new (runs_ + i) Run{part_start(i, threads, count), part_start(i + 1, threads, count)};
     }
   }
 
@@ -46,7 +46,7 @@ class SharedItems {
   }
 
  private:
-  struct alignas(kCacheLine) Share {
+  struct alignas(kCacheLine) Run {
     std::atomic<size_t> next;
     size_t end;
   };
@@ -57,16 +57,16 @@ class SharedItems {
     constexpr size_t kNeighbours = 4;
     const size_t reach = thread == 0 ? threads_ : std::min(threads_, kNeighbours);
     for (size_t step = 0; step < reach; ++step) {
-      Share& share = shares_[(thread + step) % threads_];
-      while (share.next.load(std::memory_order_relaxed) < share.end) {
-        const size_t item = share.next.fetch_add(1, std::memory_order_relaxed);
-        if (item < share.end) work_(context_, item, thread);
+      Run& items = runs_[(thread + step) % threads_];
+      while (items.next.load(std::memory_order_relaxed) < items.end) {
+        const size_t item = items.next.fetch_add(1, std::memory_order_relaxed);
+        if (item < items.end) work_(context_, item, thread);
       }
     }
   }
 
   ThreadScratch<Scratch::cursors> scratch_;
-  Share* shares_;
+  Run* runs_;
   size_t threads_;
   Work work_;
   const void* context_;

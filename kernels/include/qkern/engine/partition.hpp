@@ -1,5 +1,5 @@
-// How a product's outputs are shared among threads. It depends on the shape alone, so a thread
-// meets the same weights on every call.
+// How a product's outputs are cut up, for threads and for shares. It depends on the shape alone, so
+// a thread meets the same weights on every call.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +21,53 @@ struct Slice {
     return part_start(index + 1, count, total);
   }
 };
+
+inline Slice slice_of(Share share) noexcept {
+  return {static_cast<size_t>(share.index), static_cast<size_t>(share.count)};
+}
+
+/// The multiple in which `columns` are cut into `parts`. Whole tiles of `tile_columns` are faster,
+/// but with few to a part an even cut matters more.
+inline size_t column_unit(size_t columns, size_t parts, size_t tile_columns) noexcept {
+  return parts > 1 && columns < 10 * parts * tile_columns ? kPanelRows : tile_columns;
+}
+
+/// Reading weights from memory takes about as long as multiplying this many rows by them.
+inline constexpr size_t kRowsToReadWeights = 3;
+
+/// A multiple of every tile's width.
+inline constexpr size_t kWidestTile = 64;
+
+/// The rectangle of a product's outputs that one Share writes.
+struct SharedOutputs {
+  size_t first_row;
+  size_t rows;
+  size_t first_column;
+  size_t end_column;
+};
+
+/// `columns` is in whole panels. Shares form a grid, and any that it has no room for are empty.
+inline SharedOutputs outputs_of(Slice share, size_t rows, size_t columns) noexcept {
+  // Each share prepares its own activations, and fetches and expands its own weights.
+  constexpr size_t kColumnsToPrepare = 32;
+  constexpr size_t kRowsToExpand = 12;
+  if (share.count == 1) return {0, rows, 0, columns};
+  size_t grid_rows = 1;
+  size_t least_cost = SIZE_MAX;
+  for (size_t tried = 1; tried <= std::min(share.count, rows); ++tried) {
+    const size_t width = round_up(divide_up(columns, share.count / tried), kPanelRows);
+    const size_t cost = (width + kColumnsToPrepare) * (divide_up(rows, tried) + kRowsToExpand);
+    if (cost >= least_cost) continue;
+    least_cost = cost;
+    grid_rows = tried;
+  }
+  const Slice down{share.index % grid_rows, grid_rows};
+  const Slice across{share.index / grid_rows, share.count / grid_rows};
+  const size_t unit = column_unit(columns, across.count, kWidestTile);
+  const size_t units = divide_up(columns, unit);
+  return {down.start(rows), down.end(rows) - down.start(rows), across.start(units) * unit,
+          across.end(units) * unit};
+}
 
 /// The threads form a grid over the tiles of rows and the units of columns. Each one's rectangle is
 /// cut into the same number of patches, which are the items of the work.

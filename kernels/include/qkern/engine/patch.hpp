@@ -56,7 +56,9 @@ struct Patch {
   const Panels& weights;
   const std::byte* next_weights;  ///< to prefetch at the end of these
   const PreparedRows<Input>& prepared;
-  Destination<Sum> to;  ///< from the first of the prepared rows
+  Destination<Sum> to;
+  size_t first_output_row;     ///< of the first of the prepared rows
+  const size_t* output_picks;  ///< if set, row i goes to row output_picks[i] of `to`
   size_t first_tile;
   size_t end_tile;
   size_t first_column;
@@ -166,10 +168,15 @@ struct Patch {
     }
   }
 
+  [[nodiscard]] size_t output_row(size_t prepared_row) const noexcept {
+    const size_t row = first_output_row + prepared_row;
+    return output_picks != nullptr ? output_picks[row] : row;
+  }
+
   // Inlined by force, or GCC takes it for a function without effects and drops the call.
   [[gnu::always_inline]] void prefetch_output(const TilePlan& plan) const noexcept {
     for (size_t row = plan.row; row < plan.row + plan.rows; ++row) {
-      const Sum* out = to.out + row * to.stride;
+      const Sum* out = to.out + output_row(row) * to.stride;
       for (size_t j = first_column; j < end_column; j += kCacheLine / sizeof(Sum)) {
         __builtin_prefetch(out + j, 1);
       }
@@ -183,13 +190,17 @@ struct Patch {
   }
 
   void finish_tile(const TilePlan& plan) const noexcept {
-    finish({.sums = plan.sums,
-            .rows = plan.rows,
-            .columns = end_column - first_column,
-            .depth = weights.cols,
-            .scales = weights.scales != nullptr ? weights.scales + first_column : nullptr,
-            .to = to.from(plan.row, first_column),
-            .activation_scales = activation_scales(plan)});
+    const float* const row_scales = activation_scales(plan);
+    const size_t together = output_picks != nullptr ? 1 : plan.rows;
+    for (size_t row = 0; row < plan.rows; row += together) {
+      finish({.sums = plan.sums + row * kPatchColumns,
+              .rows = together,
+              .columns = end_column - first_column,
+              .depth = weights.cols,
+              .scales = weights.scales != nullptr ? weights.scales + first_column : nullptr,
+              .to = to.from(output_row(plan.row + row), first_column),
+              .activation_scales = row_scales != nullptr ? row_scales + row : nullptr});
+    }
   }
 };
 

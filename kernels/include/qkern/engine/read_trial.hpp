@@ -60,11 +60,15 @@ template <class Input>
   });
 }
 
+inline bool is_wide(const Panels& weights) noexcept {
+  return weights.group_bytes >= kGroupQuads * kLineBytes;
+}
+
 /// The order for a product that has a choice, of which `patch` is the first.
 template <class Input>
 ReadOrder read_order_for(const Patch<Input>& patch, ReadOrders known) noexcept {
   const Panels& weights = patch.weights;
-  const bool wide = weights.group_bytes >= kGroupQuads * kLineBytes;
+  const bool wide = is_wide(weights);
   const ReadOrder order = wide ? known.wide : known.narrow;
   if (order != ReadOrder::automatic) return order;
   const bool can_tell = weights.rows >= patch.kernel.columns &&

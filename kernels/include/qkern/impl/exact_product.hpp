@@ -6,7 +6,7 @@
 
 #include "qkern/base/checks.hpp"
 #include "qkern/base/entries.hpp"
-#include "qkern/engine/driver.hpp"
+#include "qkern/engine/product.hpp"
 #include "qkern/impl/weights.hpp"
 
 namespace qkern::detail {
@@ -51,7 +51,7 @@ inline ExactProduct checked_product(const Checks& check, size_t n, size_t k,
 inline void multiply_packed(const KernelSet<int8_t>& kernels, Finish<int32_t> finish,
                             const Panels& b, const ExactProduct& product, const Options& options) {
   const Target<int8_t> target{b, &kernels, product.to};
-  Driver<int8_t>::multiply({&target, 1}, product.a, finish, options);
+  multiply_in_passes<int8_t>({&target, 1}, product.a, finish, options);
 }
 
 /// One output at a time, each from `dot(a_row, b_row, k)`, a 64-bit sum.
@@ -59,8 +59,7 @@ template <class Dot>
 void multiply_by_outputs(const PlainWeights& b, const ExactProduct& product, const Dot& dot) {
   for (size_t i = 0; i < product.a.count; ++i) {
     for (size_t j = 0; j < b.rows; ++j) {
-      product.write(i, j, dot(product.a.part(i, 1).values, b.values + j * b.cols, b.cols),
-                    b.scales[j]);
+      product.write(i, j, dot(product.a.row(i).values, b.values + j * b.cols, b.cols), b.scales[j]);
     }
   }
 }
@@ -133,7 +132,7 @@ inline void multiply_in_place(const ExactProductKernels& kernels, const PlainWei
                               const ExactProduct& product) noexcept {
   for (size_t i = 0; i < product.a.count; ++i) {
     int32_t sums[kPatchColumns];
-    kernels.row_dots(product.a.part(i, 1).values, b.values, b.cols, b.rows, b.cols, sums);
+    kernels.row_dots(product.a.row(i).values, b.values, b.cols, b.rows, b.cols, sums);
     kernels.finish({sums, 1, b.rows, b.cols, b.scales, product.to.from(i, 0)});
   }
 }

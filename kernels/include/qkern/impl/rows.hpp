@@ -6,7 +6,7 @@
 
 #include "qkern/base/checks.hpp"
 #include "qkern/base/entries.hpp"
-#include "qkern/engine/parallel.hpp"
+#include "qkern/engine/partition.hpp"
 #include "qkern/impl/tables.hpp"
 
 namespace qkern::detail {
@@ -18,10 +18,9 @@ void for_each_run_of_rows(size_t rows, size_t width, const Options& options, con
   constexpr size_t kValuesPerThread = size_t{1} << 18;
 
   const Crew crew = crew_for(options, rows * width / kValuesPerThread);
-  const size_t share = divide_up(rows, crew.threads);
-  parallel_for(divide_up(rows, share), crew, [&](size_t part, size_t) {
-    run(part * share, std::min(share, rows - part * share));
-  });
+  const size_t each = divide_up(rows, crew.threads);
+  parallel_for(divide_up(rows, each), crew,
+               [&](size_t part, size_t) { run(part * each, std::min(each, rows - part * each)); });
 }
 
 /// Shorter rows put their groups where a QuantizedActivations' later values were.
@@ -105,6 +104,24 @@ QKERN_LINKAGE void copy_and_quantize(const char* function, std::span<const float
     for (size_t row = first; row < first + count; ++row) {
       std::memmove(out.data() + row * cols, a.data() + row * cols, cols * sizeof(float));
       to_groups(a.data() + row * cols, cols, groups + row * divide_up(cols, kGroupDepth));
+    }
+  });
+}
+
+QKERN_LINKAGE void quantize_rows(const char* function, const FloatInput& input, size_t cols,
+                                 std::span<QuantizedGroup> groups, Options options) {
+  const Checks check(function);
+  options = check.shared_options(options);
+  const size_t stride = input.stride != 0 ? input.stride : cols;
+  const std::span<const float> a = check.rows_of("a", input.values, input.m, cols, stride);
+  check.apart("memory", groups, "a", a);
+  const Slice share = slice_of(options.share);
+  const size_t start = share.start(input.m);
+  if (a.empty() || start == share.end(input.m)) return;
+  const auto to_groups = quantize_kernels(options.isa).to_groups;
+  for_each_run_of_rows(share.end(input.m) - start, cols, options, [&](size_t first, size_t count) {
+    for (size_t row = start + first; row < start + first + count; ++row) {
+      to_groups(a.data() + row * stride, cols, groups.data() + row * divide_up(cols, kGroupDepth));
     }
   });
 }

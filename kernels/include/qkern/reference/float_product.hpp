@@ -65,7 +65,7 @@ void int8_sums(const Panels& weights, size_t row, const Rows<float>& a, float* s
             static_cast<int16_t>(block.value(p) * (Foldable<F> ? block.sub_scales[p / kSpan] : 1));
       }
       for (size_t i = 0; i < a.count; ++i) {
-        const QuantizedGroup& group = a.part(i, 1).quantized[(col + first) / kGroupDepth];
+        const QuantizedGroup& group = a.row(i).quantized[(col + first) / kGroupDepth];
         const int8_t* const activations = group.values + first % kGroupDepth;
         const auto dot = static_cast<float>(dot_of(activations, values, kTerm));
         sums[i] = __builtin_fmaf(settled(dot * scale), group.scale, sums[i]);
@@ -83,7 +83,7 @@ void int8_sums(const Panels& weights, size_t row, const Rows<float>& a, float* s
 template <RowScaled F>
 void int8_row_sums(const Panels& weights, size_t row, const Rows<float>& a, float* sums) noexcept {
   for (size_t i = 0; i < a.count; ++i) {
-    const QuantizedGroup* const groups = a.part(i, 1).quantized;
+    const QuantizedGroup* const groups = a.row(i).quantized;
     int32_t dot = 0;
     for_each_value<F>(weights, row, [&](size_t col, int8_t value) {
       dot += value * groups[col / kGroupDepth].values[col % kGroupDepth];

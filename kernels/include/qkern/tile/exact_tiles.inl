@@ -21,7 +21,7 @@ struct alignas(kAlignment) ExactPiece {
     for (size_t row = 0; row < rows.count; ++row) {
       ExactPiece* piece = reinterpret_cast<ExactPiece*>(out) + row;
       for (size_t i = 0; i < rows.depth; i += kDepth, piece += rows.count) {
-        piece->fill(rows.values + row * rows.stride + i, std::min(kDepth, rows.depth - i));
+        piece->fill(rows.row(row).values + i, std::min(kDepth, rows.depth - i));
       }
     }
   }

@@ -6,7 +6,7 @@ template <class Form>
 QKERN_KERNEL void prepare_floats(const Rows<float>& rows, std::byte* out) noexcept {
   const size_t whole = rows.depth / kGroupDepth * kGroupDepth;
   for (size_t row = 0; row < rows.count; ++row) {
-    const float* values = rows.values + row * rows.stride;
+    const float* values = rows.row(row).values;
     std::byte* group = out + row * Form::kBytes;
     for (size_t i = 0; i < whole; i += kGroupDepth, group += rows.count * Form::kBytes) {
       Form::write(values + i, group);

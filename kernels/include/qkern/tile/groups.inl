@@ -17,9 +17,11 @@ QKERN_INLINE void for_each_group(const Rows<float>& row, Use use) noexcept {
     const QuantizedGroup* groups = row.quantized != nullptr ? row.quantized + first : batch;
     for (size_t i = 0; i < std::min(kBatch, count - first); ++i) {
       // A long batch's activations come from far away, and this step would leave memory idle.
-      const float* const ahead = row.values + (first + kBatch + i) * kGroupDepth;
-      __builtin_prefetch(ahead);
-      __builtin_prefetch(ahead + kGroupDepth / 2);
+      if (row.quantized == nullptr) {
+        const float* const ahead = row.values + (first + kBatch + i) * kGroupDepth;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + kGroupDepth / 2);
+      }
       use(groups[i], first + i);
     }
   }
@@ -62,15 +64,14 @@ struct GroupWriter {
   /// Kernel::prepare.
   QKERN_KERNEL static void prepare(const Rows<float>& rows, std::byte* out) noexcept {
     for (size_t row = 0; row < rows.count; ++row) {
-      for_each_group(rows.part(row, 1),
-                     GroupWriter{reinterpret_cast<Group*>(out) + row, rows.count});
+      for_each_group(rows.row(row), GroupWriter{reinterpret_cast<Group*>(out) + row, rows.count});
     }
   }
 
   /// Kernel::prepare, for a product that scales nothing.
   QKERN_KERNEL static void prepare(const Rows<int8_t>& rows, std::byte* out) noexcept {
     for (size_t row = 0; row < rows.count; ++row) {
-      const int8_t* const values = rows.values + row * rows.stride;
+      const int8_t* const values = rows.row(row).values;
       Group* group = reinterpret_cast<Group*>(out) + row;
       size_t i = 0;
       for (; i + kGroupDepth <= rows.depth; i += kGroupDepth, group += rows.count) {

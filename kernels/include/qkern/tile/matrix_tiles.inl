@@ -68,8 +68,8 @@ struct ScaledHalves {
     const size_t pairs = divide_up(rows.count, 2);
     for (size_t row = 0; row < 2 * pairs; ++row) {
       // An odd row's partner repeats it.
-      for_each_group(rows.part(std::min(row, rows.count - 1), 1), [&](const QuantizedGroup& group,
-                                                                      size_t index) {
+      for_each_group(rows.row(std::min(row, rows.count - 1)), [&](const QuantizedGroup& group,
+                                                                  size_t index) {
         Pair& pair = reinterpret_cast<Pair*>(out)[index * pairs + row / 2];
         typename GroupWriter<MatrixDot, Operands, Scheme::kMinima>::Group alone;
         GroupWriter<MatrixDot, Operands, Scheme::kMinima>::write(group.values, group.scale, alone);
@@ -117,7 +117,7 @@ struct ExactHalves {
   static void prepare(const Rows<int8_t>& rows, std::byte* out) noexcept {
     const size_t pairs = divide_up(rows.count, 2);
     for (size_t row = 0; row < 2 * pairs; ++row) {
-      const int8_t* values = rows.values + std::min(row, rows.count - 1) * rows.stride;
+      const int8_t* values = rows.row(std::min(row, rows.count - 1)).values;
       Pair* pair = reinterpret_cast<Pair*>(out) + row / 2;
       for (size_t i = 0; i < rows.depth; i += kPieceDepth, pair += pairs) {
         const size_t count = std::min(kPieceDepth, rows.depth - i);

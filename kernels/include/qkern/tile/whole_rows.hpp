@@ -19,8 +19,8 @@ void prepare_whole_rows(const Rows<float>& rows, std::byte* out) noexcept {
 
   Scale scales[kExact.rows];
   for (size_t r = 0; r < rows.count; ++r) {
-    scales[r] = reference::activation_scale(
-        kQuantize.largest_magnitude(rows.part(r, 1).values, rows.depth));
+    scales[r] =
+        reference::activation_scale(kQuantize.largest_magnitude(rows.row(r).values, rows.depth));
   }
   const size_t piece_bytes = round_up(rows.count, kExact.row_multiple) * kExact.piece_bytes;
   for (size_t first = 0; first < rows.depth; first += kStep) {
@@ -28,7 +28,7 @@ void prepare_whole_rows(const Rows<float>& rows, std::byte* out) noexcept {
     int8_t values[kExact.rows][kStep];
     for (size_t r = 0; r < rows.count; ++r) {
       if (is_finite(scales[r].scale)) {
-        kQuantize.to_int8(rows.part(r, 1).values + first, depth, scales[r].inverse, values[r]);
+        kQuantize.to_int8(rows.row(r).values + first, depth, scales[r].inverse, values[r]);
       } else {
         std::memset(values[r], 0, depth);
       }
