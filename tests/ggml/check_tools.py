@@ -74,7 +74,8 @@ def check_imatrix(model, exact):
     def sums(of, qkern=False):
         path = exact.with_name("imatrix.gguf")
         run_on_text("llama-imatrix", of, "-o", path, qkern=qkern)
-        return {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(path).tensors}
+        tensors = gguf.GGUFReader(path).tensors
+        return {t.name: np.array(t.data) for t in tensors if t.name.endswith(".in_sum2")}
 
     truth = sums(exact)
 
