@@ -63,7 +63,11 @@ def speeds(model, side):
 def costs(model, side):
     found = {}
     for mode in "mmap", "none":
-        tests, seconds, peak = bench(model, side, "-p", "0", "-n", "1", "--no-warmup", "-lm", mode)
+        # Twice, since a virtual machine takes seconds to get back memory that has lain free.
+        for _ in range(2):
+            tests, seconds, peak = bench(
+                model, side, "-p", "0", "-n", "1", "--no-warmup", "-lm", mode
+            )
         found[f"loading with -lm {mode}, s"] = seconds - tests[0]["avg_ns"] / 1e9
         found[f"peak memory with -lm {mode}, MiB"] = peak
     return found
