@@ -54,7 +54,7 @@ Workload noting_threads(Workload workload, Mode mode, int used = last_product_pa
 
 /// Checks the product of one of `matrices`, and then times them in turn.
 template <class Matrix>
-Workload matmul_workload(Rotation<Matrix> matrices, std::shared_ptr<Operands<Cpu>> operands,
+Workload matmul_workload(Rotation<Matrix> matrices, const std::shared_ptr<Operands<Cpu>>& operands,
                          std::size_t m, Cpu cpu, Cache cache, Sample sample) {
   const Weights& first = matrices.current();
   Workload workload{.error = operands->check(cpu, first, first, m, sample)};

@@ -152,8 +152,7 @@ class Weights {
 
   /// The bytes that its rows take, with scales and padding.
   [[nodiscard]] QKERN_MEMBER std::size_t memory_bytes() const noexcept {
-    return rows() != 0 ? detail::PackedMatrix::bytes_needed(packed_.table()->info, rows(), cols())
-                       : 0;
+    return packed_.own_bytes();
   }
 
   /// Writes to `out` the cols() values of `row` that the products use. Throws std::invalid_argument

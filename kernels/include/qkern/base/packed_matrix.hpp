@@ -141,17 +141,16 @@ class PackedMatrix {
 
   [[nodiscard]] QKERN_MEMBER static size_t bytes_needed(const FormatInfo& info, size_t rows,
                                                         size_t cols) {
-    const size_t row_lines = size_t{info.row_scales} + size_t{info.pair_terms};
     size_t bytes = 0;
     if (__builtin_mul_overflow(divide_up(cols, kGroupDepth), info.group_bytes, &bytes) ||
-        __builtin_add_overflow(bytes, row_lines * kLineBytes, &bytes) ||
+        __builtin_add_overflow(bytes, row_lines_bytes(info), &bytes) ||
         __builtin_mul_overflow(bytes, divide_up(rows, kPanelRows), &bytes) ||
         bytes > SIZE_MAX - kCacheLine - kLineBytes) {
       fail_in("bytes_needed",
               "rows * cols is %zu * %zu, which overflows; expected at most %zu bytes", rows, cols,
               SIZE_MAX);
     }
-    return round_up(bytes, kCacheLine) + (info.row_scales && rows != 0 ? kLineBytes : 0);
+    return rows != 0 ? with_last_line(info, bytes) : 0;
   }
 
   /// Borrows `count` rows from `first`, which starts a panel.
@@ -169,6 +168,14 @@ class PackedMatrix {
   [[nodiscard]] QKERN_MEMBER size_t cols() const noexcept { return panels_.cols; }
   [[nodiscard]] QKERN_MEMBER const Panels& panels() const noexcept { return panels_; }
 
+  /// The bytes_needed for its own rows.
+  [[nodiscard]] QKERN_MEMBER size_t own_bytes() const noexcept {
+    if (rows() == 0) return 0;
+    const FormatInfo& info = table_->info;
+    return with_last_line(info,
+                          divide_up(rows(), kPanelRows) * (panels_.stride + row_lines_bytes(info)));
+  }
+
   /// The whole block, even of a slice.
   [[nodiscard]] QKERN_MEMBER std::span<std::byte> memory() const noexcept { return memory_; }
 
@@ -183,6 +190,15 @@ class PackedMatrix {
   }
 
  private:
+  /// What a panel takes besides its blocks.
+  QKERN_MEMBER static size_t row_lines_bytes(const FormatInfo& info) noexcept {
+    return (size_t{info.row_scales} + size_t{info.pair_terms}) * kLineBytes;
+  }
+
+  QKERN_MEMBER static size_t with_last_line(const FormatInfo& info, size_t bytes) noexcept {
+    return round_up(bytes, kCacheLine) + (info.row_scales ? kLineBytes : 0);
+  }
+
   [[nodiscard]] QKERN_MEMBER std::span<std::byte> last_line() const noexcept {
     return memory_.last(kLineBytes);
   }
