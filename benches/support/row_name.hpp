@@ -22,6 +22,7 @@ struct Shape {
   [[nodiscard]] std::string name() const;
   /// The same two forms, with positive numbers. One that is too large becomes SIZE_MAX.
   static std::optional<Shape> parse(std::string_view text);
+  // NOLINTNEXTLINE(modernize-use-nullptr): the comparison with 0 is the compiler's own
   auto operator<=>(const Shape&) const = default;
 };
 

@@ -63,8 +63,9 @@ TEST(Lanes, EachOfQkernsFailsIfItsFirstOutputIsALittleOff) {
   int lanes = 0;
   for (const Contest& contest : class_contests()) {
     if (contest.name.shape != Shape{8, 512, 512} && contest.name.shape.k != 1) continue;
-    for (Lane lane : our_library().lanes) {
-      if (lane.subjects != std::vector{contest.name.subject} || lane.own_weights) continue;
+    for (const Lane& ours : our_library().lanes) {
+      if (ours.subjects != std::vector{contest.name.subject} || ours.own_weights) continue;
+      Lane lane = ours;
       const RowName row = contest.name.in_lane(lane.name);
       EXPECT_LT(LaneEntrant(lane, row, contest.products).error, 0.007);
       honest = lane.kernel->functions;
