@@ -87,13 +87,18 @@ class Schedule {
     const auto may_pass = [&](const Trial& trial) {
       return !seems_slower(trial) && trial.ratio(alpha_).value < kSuspiciousRatio;
     };
+    const auto is_unsettled = [&](const Trial& trial) {
+      return is_blind(trial.ratio(alpha_), options_.threshold);
+    };
+    // Shared evenly, the budget leaves a noisy machine's intervals too wide to prove a few percent.
+    const auto leans_slower = [&](const Trial& trial) {
+      return trial.ratio(alpha_).value > 1 + options_.threshold;
+    };
     const auto always = [](const Trial&) { return true; };
     if (launch([](const Trial& trial) { return trial.rounds() == 0; })) return true;
     if (out_of_time()) return !options_.budget && confirm(may_pass, true);
     return launch([](const Trial& trial) { return trial.rounds() < kLooks.front(); }) ||
-           confirm(may_pass, true) || launch([&](const Trial& trial) {
-             return is_blind(trial.ratio(alpha_), options_.threshold);
-           }) ||
+           confirm(may_pass, true) || launch(is_unsettled) || launch(leans_slower) ||
            confirm(always, false) || launch(always);
   }
 
@@ -120,7 +125,9 @@ class Schedule {
       any = true;
       show_progress("Plain runs");
       const auto start = Clock::now();
-      trial.confirm();
+      trial.confirm(hurry_credit_ > 0);
+      if (hurry_credit_ > 0)
+        hurry_credit_ += trial.readings() == Trial::Readings::confirmed ? 1 : -1;
       trial.decided =
           !trial.usable() || (trial.decided && trial.readings() != Trial::Readings::plain);
       if (!extends_budget) continue;
@@ -199,6 +206,7 @@ class Schedule {
   std::deque<ScheduledTrial> trials_;
   double alpha_ = 0;
   process::Seconds plain_time_{};
+  int hurry_credit_ = 3;  // Hurried plain runs save time only while most of them agree.
   bool overtime_ = false;
   std::mt19937 random_{1};
 };

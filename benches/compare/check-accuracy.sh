@@ -103,7 +103,8 @@ check_planted() {
     PLANTED_ROW=$row PLANTED_PERCENT=5 compare "planted-$trial" \
       --binaries "$work/unplanted" "$planted_bench"
     grep -qxF "$row" <<<"$(rows_with slower)" && ((++hits)) && outcome=caught
-    echo "  planted $trial: $row $outcome, $seconds s, $(rows_with slower | wc -l) slower in all"
+    echo "  planted $trial: $row $outcome, $seconds s, $(rows_with slower | wc -l) slower in all," \
+      "$(grep -o 'FAILED.*' "$report" || echo PASSED)"
   done
   tally "a planted 5% was slower" "$hits" "$trials" 95
 }

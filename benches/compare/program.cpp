@@ -189,7 +189,9 @@ void Program::ask(const std::string& pattern, int cpu, Length length) {
     fs::remove(report);
     flags.insert(flags.end(),
                  {"--benchmark_out=" + report.string(), "--benchmark_out_format=json"});
-    child = std::make_unique<process::Child>(command(pattern, flags, false));
+    process::Command launch = command(pattern, flags, false);
+    if (length == Length::plain) launch.cpu = cpu;
+    child = std::make_unique<process::Child>(launch);
     return;
   }
   if (!child) {
@@ -213,8 +215,8 @@ Program::Reply Program::await(Length length) {
   return {.report = read_file(scratch_.path() / kReportFile), .only_computed = !result.ever_waited};
 }
 
-void Program::begin_plain(const std::string& name) {
-  ask(pattern_for(name), kAnyCpu, Length::plain);
+void Program::begin_plain(const std::string& name, int cpu) {
+  ask(pattern_for(name), cpu, Length::plain);
   is_asked_ = true;
 }
 
@@ -233,6 +235,7 @@ std::vector<Reading> Program::readings_of(Reply reply) {
     if (reply.only_computed && !has_own_clock(row.name)) {
       const double cpu_ns = row.cpu_ns.value_or(row.time_ns);
       reading.preempted = row.time_ns > kPreemptedRealOverCpu * cpu_ns;
+      reading.is_cpu_time = true;
       row.time_ns = cpu_ns;
       row.threads = 1;
     }

@@ -15,6 +15,7 @@ namespace qkern::compare {
 struct Reading {
   Row row;
   bool threaded = false;
+  bool is_cpu_time = false;   // so other processes' turns on its core do not count
   bool preempted = false;     // other processes had the CPU for nearly all of it
   process::Seconds timing{};  // spent in the timed loop, which the suite's own settings may stretch
 };
@@ -33,8 +34,8 @@ class Subject {
   virtual bool is_resident() const = 0;
   // A crash or a hang gives a failed row; the next reading starts the program again.
   virtual Reading measure(const std::string& name, int cpu, Length length = Length::brief) = 0;
-  // Sets a plain reading going, unpinned. The next call must be the measure() that collects it.
-  virtual void begin_plain(const std::string& /*name*/) {}
+  // Sets a plain reading going. The next call must be the measure() that collects it.
+  virtual void begin_plain(const std::string& /*name*/, int /*cpu*/) {}
   // A reading of each row, unpinned. It may cost less than taking them one by one.
   virtual std::vector<Reading> measure_together(const std::vector<std::string>& names);
   virtual void end_launch() = 0;
@@ -59,7 +60,7 @@ class Program final : public Subject {
   const Context& context() const override { return context_; }
   bool is_resident() const override { return resident_; }
   Reading measure(const std::string& name, int cpu, Length length = Length::brief) override;
-  void begin_plain(const std::string& name) override;
+  void begin_plain(const std::string& name, int cpu) override;
   std::vector<Reading> measure_together(const std::vector<std::string>& names) override;
   void end_launch() override { children_ = {}; }
 

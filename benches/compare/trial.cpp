@@ -1,5 +1,7 @@
 #include "compare/trial.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -22,10 +24,12 @@ constexpr process::Seconds kLongestSharedWarmUp{2};
 
 constexpr auto kThreadsSettle = std::chrono::milliseconds(5);
 
-// A plain run is a mean, which a busy neighbour raises, and it is not paired. So it agrees if its
-// ratio is within the first factor of the brief readings', and its times within the second of
-// their middle 80%. Noise seldom spoils three attempts, but a real cost spoils them all.
+// Plain runs agree if their ratio is within the first factor of the brief readings', and their
+// times within the last of those readings' middle 80%. Runs on different cores have different
+// neighbours, which could hide a cost, so they must be nearer. Noise seldom spoils three attempts,
+// but a real cost spoils them all.
 constexpr double kRatioAgreement = 1.15;
+constexpr double kHurriedRatioAgreement = 1.07;
 constexpr double kTimeAgreement = 1.3;
 constexpr std::size_t kMostAttempts = 3;
 
@@ -40,6 +44,7 @@ bool Trial::Track::read(int cpu, Length length) {
   Reading reading = subject->measure(name, cpu, length);
   latest = std::move(reading.row);
   timing = reading.timing;
+  is_cpu_time = reading.is_cpu_time;
   // Idle workers spin for a while, which would slow the other program.
   if (reading.threaded) std::this_thread::sleep_for(kThreadsSettle);
   return reading.threaded;
@@ -66,7 +71,7 @@ std::optional<double> Trial::latest_ns(std::size_t side) const {
 
 void Trial::measure(int cpu) {
   if (readings_ == Readings::plain) {
-    if (const auto times = take_plain_runs(false)) add_plain_round(*times);
+    if (const auto times = take_paired_plain_runs()) add_plain_round(*times);
     return;
   }
   const bool resident = std::ranges::all_of(tracks_, [](const Track& track) {
@@ -116,6 +121,7 @@ void Trial::measure_together(std::vector<Trial*> batch) {
     const std::vector<Reading> readings = batch[0]->tracks_[side].subject->measure_together(names);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       batch[i]->tracks_[side].latest = readings[i].row;
+      batch[i]->tracks_[side].is_cpu_time = readings[i].is_cpu_time;
       times[batch[i]].push_back(batch[i]->latest_ns(side).value_or(0));
     }
     std::erase_if(batch, [](const Trial* trial) { return !trial->usable(); });
@@ -124,27 +130,37 @@ void Trial::measure_together(std::vector<Trial*> batch) {
   for (Trial* trial : batch) trial->alternation_.add_round(times[trial]);
 }
 
-// The first attempt runs both sides at once, which halves its cost. They may slow each other, so
-// later ones take turns, and only those can become rounds.
-void Trial::confirm() {
-  const auto times = take_plain_runs(disagreeing_runs_.empty() && !threaded_ &&
-                                     std::thread::hardware_concurrency() > 1);
+void Trial::confirm(bool hurried) {
+  hurried &=
+      !std::exchange(was_attempted_, true) && !threaded_ && std::thread::hardware_concurrency() > 1;
+  const auto times = hurried ? take_plain_runs(true, Subject::kAnyCpu) : take_paired_plain_runs();
   if (!times) return;
-  if (agrees_with(*times)) {
+  if (agrees_with(*times, hurried ? kHurriedRatioAgreement : kRatioAgreement)) {
     readings_ = Readings::confirmed;
     return;
   }
-  disagreeing_runs_.push_back(*times);
+  if (!hurried) disagreeing_runs_.push_back(*times);
   if (disagreeing_runs_.size() < kMostAttempts) return;
   readings_ = Readings::plain;
   can_share_ = false;
   alternation_ = {};
-  for (std::size_t i = 1; i < disagreeing_runs_.size(); ++i) add_plain_round(disagreeing_runs_[i]);
+  for (const auto& runs : disagreeing_runs_) add_plain_round(runs);
 }
 
-std::optional<std::array<double, 2>> Trial::take_plain_runs(bool at_once) {
+// Two runs that share a core take turns every few milliseconds, so noise hits both alike. Only CPU
+// time leaves out the other's turns; any other row has its runs one after the other.
+std::optional<std::array<double, 2>> Trial::take_paired_plain_runs() {
+  const auto can_share_a_core = [&] { return std::ranges::all_of(tracks_, &Track::is_cpu_time); };
+  if (!threaded_ && can_share_a_core()) {
+    const auto times = take_plain_runs(true, sched_getcpu());
+    if (!times || can_share_a_core()) return times;
+  }
+  return take_plain_runs(false, Subject::kAnyCpu);
+}
+
+std::optional<std::array<double, 2>> Trial::take_plain_runs(bool at_once, int cpu) {
   for (const Track& track : tracks_) {
-    if (at_once) track.subject->begin_plain(track.name);
+    if (at_once) track.subject->begin_plain(track.name, cpu);
   }
   for (const std::size_t side : {opening_side(), 1 - opening_side()})
     tracks_[side].read(Subject::kAnyCpu, Length::plain);
@@ -153,7 +169,7 @@ std::optional<std::array<double, 2>> Trial::take_plain_runs(bool at_once) {
   return before && after ? std::optional(std::array{*before, *after}) : std::nullopt;
 }
 
-bool Trial::agrees_with(const std::array<double, 2>& plain_ns) const {
+bool Trial::agrees_with(const std::array<double, 2>& plain_ns, double ratio_limit) const {
   const auto is_among = [](double time, const std::vector<double>& brief) {
     return time >= bench::quantile(brief, 0.1) / kTimeAgreement &&
            time <= bench::quantile(brief, 0.9) * kTimeAgreement;
@@ -161,7 +177,7 @@ bool Trial::agrees_with(const std::array<double, 2>& plain_ns) const {
   return is_among(plain_ns[0], alternation_.baseline_ns()) &&
          is_among(plain_ns[1], alternation_.candidate_ns()) &&
          std::abs(std::log(plain_ns[1] / plain_ns[0] / alternation_.ratio().value)) <=
-             std::log(kRatioAgreement);
+             std::log(ratio_limit);
 }
 
 void Trial::add_plain_round(const std::array<double, 2>& plain_ns) {

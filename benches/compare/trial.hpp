@@ -24,8 +24,9 @@ class Trial {
   void measure(int cpu);
   // Adds a round to each, from launches that they share.
   static void measure_together(std::vector<Trial*> batch);
-  // Takes a plain run a side, and holds the brief readings against them.
-  void confirm();
+  // Takes a plain run a side, and holds the brief readings against them. A hurried first attempt
+  // takes half as long, but fails more often on a noisy machine.
+  void confirm(bool hurried);
 
   bool usable() const { return tracks_[0].usable() && tracks_[1].usable(); }
   bool can_share() const { return can_share_; }
@@ -42,6 +43,7 @@ class Trial {
     std::string name{};
     std::optional<Row> latest{};
     process::Seconds timing{};  // of the latest reading that was taken alone
+    bool is_cpu_time = false;   // the latest reading
 
     bool usable() const { return latest && latest->measured(); }
     // Returns whether the reading used other threads.
@@ -51,8 +53,9 @@ class Trial {
 
   process::Seconds timing() const { return std::max(tracks_[0].timing, tracks_[1].timing); }
   std::optional<double> latest_ns(std::size_t side) const;
-  std::optional<std::array<double, 2>> take_plain_runs(bool at_once);
-  bool agrees_with(const std::array<double, 2>& plain_ns) const;
+  std::optional<std::array<double, 2>> take_plain_runs(bool at_once, int cpu);
+  std::optional<std::array<double, 2>> take_paired_plain_runs();
+  bool agrees_with(const std::array<double, 2>& plain_ns, double ratio_limit) const;
   void add_plain_round(const std::array<double, 2>& plain_ns);
 
   Match match_;
@@ -60,6 +63,7 @@ class Trial {
   bench::Alternation alternation_;  // a round for each launch
   Readings readings_ = Readings::unconfirmed;
   std::vector<std::array<double, 2>> disagreeing_runs_;
+  bool was_attempted_ = false;
   bool threaded_ = false;
   bool can_share_ = false;  // its first readings showed that it can share a launch with others
 };

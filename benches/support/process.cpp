@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -43,6 +44,13 @@ void open_pipe(Descriptor& read_end, Descriptor& write_end) {
 
 std::string_view variable_name(std::string_view entry) {
   return entry.substr(0, entry.find('='));
+}
+
+// A refusal is ignored: the program then runs wherever it may.
+void pin_to(int cpu) {
+  cpu_set_t only{};
+  CPU_SET(static_cast<std::size_t>(cpu), &only);
+  sched_setaffinity(0, sizeof only, &only);
 }
 
 std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
@@ -184,6 +192,7 @@ Child::Child(const Command& command)
   if (pid_ == 0) {
     setpgid(0, 0);  // so that one signal reaches all that it starts
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (command.cpu >= 0) pin_to(command.cpu);
     if (install_descriptors({input.get(), out.get(), err.get(), socket.get()}) &&
         (command.directory.empty() || chdir(command.directory.c_str()) == 0)) {
       execve(program->c_str(), argv.data(), envp.data());

@@ -23,6 +23,7 @@ struct Command {
   std::filesystem::path directory{};       // empty: the current one
   std::size_t output_limit = std::size_t{256} << 20;  // in bytes, of standard output
   std::function<void()> while_waiting{};  // called several times a second until the program ends
+  int cpu = -1;                           // the only one that it may run on, unless negative
 };
 
 struct Result {

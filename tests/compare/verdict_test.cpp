@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <utility>
 
 #include "compare/alternation.hpp"
 #include "compare/made_up_runs.hpp"
@@ -85,16 +86,23 @@ class SimulatedProgram final : public Subject {
       ++plain_runs[name];
       Reading reading;
       reading.row.time_ns = 100 * machine_.slowness() * (name == slowed ? slowdown : 1) *
-                            (name == deceptive ? plain_factor : 1);
+                            (name == deceptive ? plain_factor : 1) *
+                            (std::exchange(shares_a_core_, false) ? 1 : neighbour);
+      reading.is_cpu_time = true;
       return reading;
     }
     ++readings[name];
+    order.push_back(name);
     pinned[name] += cpu != kAnyCpu ? 1 : 0;
     if (!layouts_.contains(name)) layouts_[name] = machine_.noise(name == noisy ? 0.03 : 0.004);
-    Reading reading{.row = {}, .threaded = name == threaded, .timing = timing};
+    Reading reading{.row = {}, .threaded = name == threaded, .is_cpu_time = true, .timing = timing};
     reading.row.time_ns =
         100 * layouts_[name] * machine_.slowness() * (name == slowed ? slowdown : 1);
     return reading;
+  }
+
+  void begin_plain(const std::string& /*name*/, int cpu) override {
+    shares_a_core_ = cpu != kAnyCpu;
   }
 
   std::vector<Reading> measure_together(const std::vector<std::string>& names) override {
@@ -104,6 +112,8 @@ class SimulatedProgram final : public Subject {
 
   std::string slowed, noisy, threaded, deceptive;
   double plain_factor = 1;
+  double neighbour = 1;  // slows the plain runs that have a core of their own
+  std::vector<std::string> order;
   double slowdown = 1.05;
   bool resident = true;
   process::Seconds timing{};
@@ -114,6 +124,7 @@ class SimulatedProgram final : public Subject {
   Machine& machine_;
   std::vector<std::string> names_;
   Context context_;
+  bool shares_a_core_ = false;
   std::map<std::string, double> layouts_;
 };
 
@@ -167,6 +178,29 @@ TEST(Alternation, ARowIsJudgedAsAPlainRunWouldJudgeIt) {
       EXPECT_LE(after.plain_runs["8"], 3);
     }
   }
+}
+
+TEST(Alternation, ANeighbourOnOneCoreIsNoRegression) {
+  Machine machine(1);
+  SimulatedProgram before(machine), after(machine);
+  after.neighbour = 1.5;
+  EXPECT_EQ(summarize(compare_alternating(before, after, kUnhurried)).count(Verdict::same), 20U);
+  int plain_runs = 0;
+  for (const auto& [name, count] : after.plain_runs) plain_runs += count;
+  EXPECT_LT(plain_runs, 30);
+}
+
+TEST(Alternation, ARowThatLeansSlowerIsSettledBeforeTheOthers) {
+  Machine machine(1);
+  SimulatedProgram before(machine), after(machine);
+  after.noisy = after.slowed = "7";
+  before.noisy = "3";
+  const Comparison result = compare_alternating(before, after, kUnhurried);
+  EXPECT_EQ(row_named(result, "7").verdict, Verdict::slower);
+  EXPECT_GT(after.readings["7"], after.readings["5"]);
+  // No other row is read between its last launches.
+  const auto last = std::find(after.order.rbegin(), after.order.rend(), "7");
+  EXPECT_EQ(std::count(last, last + 100, "7"), 100);
 }
 
 TEST(Alternation, OneLaunchDecidesNothing) {
