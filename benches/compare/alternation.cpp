@@ -114,6 +114,12 @@ class Schedule {
     deadline_ -= kOvertime;
   }
 
+  void charge_plain_runs(process::Seconds took) {
+    if (options_.budget) return;
+    plain_time_ += took;
+    deadline_ += std::clamp(plain_time_ - kPlainShare, process::Seconds(0), took);
+  }
+
   // Makes one attempt for each unconfirmed row that is wanted. Returns whether there was any.
   bool confirm(const std::function<bool(const Trial&)>& is_wanted, bool is_needed) {
     const bool extends_budget = is_needed && !options_.budget;
@@ -130,10 +136,7 @@ class Schedule {
         hurry_credit_ += trial.readings() == Trial::Readings::confirmed ? 1 : -1;
       trial.decided =
           !trial.usable() || (trial.decided && trial.readings() != Trial::Readings::plain);
-      if (!extends_budget) continue;
-      const process::Seconds took = Clock::now() - start;
-      plain_time_ += took;
-      deadline_ += std::clamp(plain_time_ - kPlainShare, process::Seconds(0), took);
+      if (is_needed) charge_plain_runs(Clock::now() - start);
     }
     for (Subject* program : programs_) program->end_launch();
     return any;
@@ -160,7 +163,12 @@ class Schedule {
       }
       const process::Seconds took = Clock::now() - start;
       // A hang must not cost the other rows their time.
-      if (!std::ranges::all_of(batch, &Trial::usable)) deadline_ += took;
+      if (!std::ranges::all_of(batch, &Trial::usable)) {
+        deadline_ += took;
+      } else if (batch[0]->readings() == Trial::Readings::plain &&
+                 batch[0]->rounds() <= kLooks.front()) {
+        charge_plain_runs(took);
+      }
       for (ScheduledTrial* trial : batch) {
         trial->round_took = took;
         trial->decided = !trial->usable() || trial->rounds() == kLooks.back() ||
