@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import gguf
@@ -19,13 +20,18 @@ from tokenizers import Tokenizer
 Json = dict[str, Any]
 
 FORMATS = (
-    "f32 f16 bf16 q8_0 q4_0 q4_1 q5_0 q5_1 q2_k q3_k q4_k q5_k q6_k iq4_nl iq4_xs mxfp4"
+    "f32 f16 bf16 q8_0 q4_0 q4_1 q5_0 q5_1 q2_k q3_k q4_k q5_k q6_k iq4_nl iq4_xs mxfp4 "
+    "iq1_s iq1_m iq2_xxs iq2_xs iq2_s iq3_xxs iq3_s tq1_0 tq2_0"
 ).split()
+# These need to know which weights matter: an importance matrix.
+CALIBRATED = "IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ2_M IQ3_XXS IQ3_XS IQ3_S IQ3_M".split()
 # llama.cpp's own recipes, and MIXED, in which each format holds one layer's down projection: the
 # only matrix of SmolLM2 that is wide enough for every format.
-RECIPES = (
-    "F32 F16 BF16 Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q2_K Q3_K_M Q4_K_M Q5_K_M Q6_K IQ4_NL IQ4_XS MIXED"
-).split()
+RECIPES = [
+    *"F32 F16 BF16 Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q2_K Q3_K_M Q4_K_M Q5_K_M Q6_K IQ4_NL IQ4_XS".split(),
+    *CALIBRATED,
+    "MIXED",
+]
 
 
 @contextmanager
@@ -38,6 +44,13 @@ def when_complete(path: Path) -> Iterator[Path]:
         print(f"Made {path}", flush=True)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def save(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: Json) -> None:
@@ -94,10 +107,7 @@ def write_f16(source: Path, path: Path) -> None:
             elif name.endswith("attn_k.weight"):
                 values = pair_rotary_rows(values, config["num_key_value_heads"])
             writer.add_tensor(name, values.astype(np.float16) if values.ndim == 2 else values)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    save(writer)
 
 
 def write_token_ids(source: Path, path: Path) -> None:
@@ -106,16 +116,48 @@ def write_token_ids(source: Path, path: Path) -> None:
     path.write_text(" ".join(map(str, ids)) + "\n")
 
 
-def quantize(quantizer: Path, f16: Path, recipe: str, path: Path) -> None:
-    options: list[str] = []
-    if recipe == "MIXED":
-        recipe = "Q8_0"
-        for layer, name in enumerate(FORMATS):
-            options += ["--tensor-type", rf"blk\.{layer}\.ffn_down={name}"]
-    command = [str(quantizer), *options, str(f16), str(path), recipe]
+def run(command: list[str | Path]) -> None:
     result = subprocess.run(command, capture_output=True, check=False)
     if result.returncode != 0:
-        raise SystemExit(f"{result.stderr.decode(errors='replace')}\n{quantizer} failed")
+        raise SystemExit(f"{result.stderr.decode(errors='replace')}\n{command[0]} failed")
+
+
+def write_equal_importance(f16: Path, path: Path) -> None:
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_type("imatrix")
+    writer.add_array("imatrix.datasets", ["none"])
+    writer.add_uint32("imatrix.chunk_count", 1)
+    writer.add_uint32("imatrix.chunk_size", 1)
+    for tensor in gguf.GGUFReader(f16).tensors:
+        if "ffn_down" in tensor.name:
+            writer.add_tensor(f"{tensor.name}.in_sum2", np.ones(int(tensor.shape[0]), np.float32))
+            writer.add_tensor(f"{tensor.name}.counts", np.ones(1, np.float32))
+    save(writer)
+
+
+def importance_of(quantizer: Path, f16: Path, text: Path) -> Path:
+    path = f16.with_name(f16.name.replace("-F16.gguf", "-imatrix.gguf"))
+    if not path.exists():
+        with when_complete(path) as partial:
+            program = quantizer.with_name("llama-imatrix")
+            options = ["--chunks", "8", "--ctx-size", "256", "--no-ppl", "--output-format", "gguf"]
+            run([program, "-m", f16, "-f", text, "-o", partial, *options])
+    return path
+
+
+def quantize(quantizer: Path, f16: Path, recipe: str, path: Path, calibration: Path) -> None:
+    options: list[str | Path] = []
+    with TemporaryDirectory() as scratch:
+        if recipe in CALIBRATED:
+            options += ["--imatrix", importance_of(quantizer, f16, calibration)]
+        elif recipe == "MIXED":
+            recipe = "Q8_0"
+            equal = Path(scratch, "equal.gguf")
+            write_equal_importance(f16, equal)
+            options += ["--imatrix", equal]
+            for layer, name in enumerate(FORMATS):
+                options += ["--tensor-type", rf"blk\.{layer}\.ffn_down={name}"]
+        run([quantizer, *options, f16, path, recipe])
 
 
 def main() -> None:
@@ -123,6 +165,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--quantizer", type=Path, required=True, help="llama-quantize")
     parser.add_argument("--repository", required=True, help="a SmolLM2 model on Hugging Face")
+    parser.add_argument("--calibration", type=Path, required=True, help="text for IQ1 to IQ3")
     parser.add_argument("recipes", nargs="+", type=str.upper, choices=[*RECIPES, "ALL"])
     arguments = parser.parse_args()
     folder: Path = arguments.folder
@@ -142,7 +185,7 @@ def main() -> None:
         path = folder / f"{model}-{recipe}.gguf"
         if not path.exists():
             with when_complete(path) as partial:
-                quantize(arguments.quantizer, f16, recipe, partial)
+                quantize(arguments.quantizer, f16, recipe, partial, arguments.calibration)
 
 
 if __name__ == "__main__":

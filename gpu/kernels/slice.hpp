@@ -1,49 +1,23 @@
 // Weights in registers. The device reads the CPU's panels as they are, and decodes them by the
 // format's description, so no format is named here.
 //
-// A Slice<F, kRows> is kDepth weights of kRows neighbouring rows. Their numbers lie side by side
-// in a panel, so with 4 rows each line of codes is one 16-byte load.
+// A Slice<F, kRows> is kDepth weights of kRows neighbouring rows.
 #pragma once
 
 #include <type_traits>
 
-#include <qkern/format/list.hpp>
-
-#include "kernels/chunks.hpp"
+#include "kernels/group_codes.hpp"
 
 namespace qkern::gpu::kernels {
 
-namespace cpu = qkern::detail;
-
-inline constexpr unsigned kPanelRows = cpu::kPanelRows;
-inline constexpr unsigned kGroupDepth = cpu::kGroupDepth;
-inline constexpr std::uint32_t kEachByte = 0x01010101;
-
-// One number for each of kRows rows.
-template <class T, unsigned kRows>
-class ForRows {
-  static constexpr bool kFillsAWord = sizeof(T) * kRows >= 4;
-  static constexpr unsigned kPerWord = kFillsAWord ? 4 / sizeof(T) : 1;
-  using Word = std::conditional_t<kFillsAWord, std::uint32_t, T>;
-  using Words = Pack<Word, kRows / kPerWord>;
-
- public:
-  __device__ __forceinline__ void load(const std::byte* panel_line, std::size_t first_row) {
-    words_ = *reinterpret_cast<const Words*>(panel_line + first_row % kPanelRows * sizeof(T));
-  }
-
-  __device__ __forceinline__ T operator[](unsigned row) const {
-    return static_cast<T>(words_[row / kPerWord] >> (row % kPerWord * 8 * sizeof(T)));
-  }
-
- private:
-  Words words_{};
-};
+// As the CPU's e4m3_to_float.
+__device__ __forceinline__ float e4m3_to_float(std::uint8_t bits) {
+  return half_to_float(static_cast<std::uint16_t>((bits & 0x80) << 8 | (bits & 0x7f) << 7)) * 256;
+}
 
 template <class F, unsigned kRows>
 class Slice {
   using Packed = cpu::PackedBlock<F>;
-  using Layout = typename Packed::Layout;
   using Scales = typename F::Scales;
   using Values = typename F::Values;
   using ScaleBits = std::conditional_t<Scales::kScaleBytes == 1, std::uint8_t, std::uint16_t>;
@@ -64,19 +38,13 @@ class Slice {
     const std::byte* block =
         panels.data + row / kPanelRows * panels.stride + col / F::kDepth * Packed::kBytes;
     const std::size_t group = col % F::kDepth / kDepth;
-#pragma unroll
-    for (unsigned line = 0; line < F::Codes::kBits; ++line) {
-      lines_[line].load(block + Packed::codes_at(group) + line * cpu::kLineBytes, row);
-    }
-    if constexpr (!cpu::RowScaled<F>) scale_.load(block, row);
+    codes_.load(block, group, row);
+    if constexpr (Scales::kScaleBytes != 0) scale_.load(block, row);
     if constexpr (kHasMinimum) minimum_.load(block + Packed::kMinimaAt, row);
-    if constexpr (Scales::kHasSubScales) {
+    if constexpr (kHasMinimum && Scales::kHasSubScales) {
 #pragma unroll
       for (unsigned i = 0; i < kSpans; ++i) {
-        sub_scales_[i].load(block + Packed::sub_scales_at(group * kSpans + i), row);
-        if constexpr (kHasMinimum) {
-          sub_minima_[i].load(block + Packed::sub_minima_at(group * kSpans + i), row);
-        }
+        sub_minima_[i].load(block + Packed::sub_minima_at(group * kSpans + i), row);
       }
     }
   }
@@ -86,8 +54,12 @@ class Slice {
     Chunk chunk;
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) {
-      const std::uint32_t quad = codes(row, 4 * half + i);
-      chunk[i] = cpu::Foldable<F> ? folded(quad, sub_scale(row, half)) : values_of(quad);
+      const std::uint32_t quad = codes_.codes(row, 4 * half + i);
+      if constexpr (cpu::Foldable<F>) {
+        chunk[i] = folded(quad, codes_.sub_scale(row, half));
+      } else {
+        chunk[i] = values_of(quad);
+      }
     }
     return chunk;
   }
@@ -105,7 +77,7 @@ class Slice {
 
   // The weights of the slice's `quad`, times kScaleLift and before any scale of their row.
   __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
-    const std::uint32_t bytes = values_of(codes(row, quad));
+    const std::uint32_t bytes = values_of(codes_.codes(row, quad));
     const unsigned span = 4 * quad / kSpan;
     Float4 weights;
 #pragma unroll
@@ -117,11 +89,6 @@ class Slice {
   }
 
  private:
-  __device__ __forceinline__ int sub_scale(unsigned row, unsigned span) const {
-    const int sub = sub_scales_[span][row];
-    return Packed::kSubsShareAByte ? sub & 15 : sub;
-  }
-
   // Times kScaleLift.
   __device__ __forceinline__ float scale(unsigned row, unsigned span) const {
     if constexpr (cpu::RowScaled<F>) {
@@ -129,8 +96,11 @@ class Slice {
     } else if constexpr (Scales::kType == cpu::ScaleType::power_of_two) {
       static_assert(cpu::kScaleLift<F> == 4);
       return __uint_as_float((scale_[row] + 1U) << 23);
+    } else if constexpr (Scales::kType == cpu::ScaleType::small_float) {
+      const auto bits = static_cast<std::uint8_t>(codes_.sub_scale(row, span) & 0x7f);
+      return bits == 0x7f ? 0 : e4m3_to_float(bits);
     } else if constexpr (Scales::kHasSubScales) {
-      return half_to_float(scale_[row]) * static_cast<float>(sub_scale(row, span));
+      return half_to_float(scale_[row]) * static_cast<float>(codes_.sub_scale(row, span));
     } else {
       return half_to_float(scale_[row]);
     }
@@ -143,33 +113,6 @@ class Slice {
     return (128 * kEachByte - values * static_cast<std::uint32_t>(sub)) ^ 128 * kEachByte;
   }
 
-  // As a table, since hipcc would work them out at run time.
-  struct Pieces {
-    cpu::Piece of[cpu::kGroupQuads][Layout::kMostPieces];
-  };
-
-  static constexpr Pieces pieces() {
-    Pieces all{};
-    for (std::size_t quad = 0; quad < cpu::kGroupQuads; ++quad) {
-      for (std::size_t i = 0; i < Layout::kMostPieces; ++i) {
-        if (quad >= Layout::kWholeQuads) all.of[quad][i] = Layout::spare(quad, i);
-      }
-      if (quad < Layout::kWholeQuads) all.of[quad][0] = Layout::whole(quad);
-    }
-    return all;
-  }
-
-  __device__ __forceinline__ std::uint32_t codes(unsigned row, unsigned quad) const {
-    constexpr Pieces kPieces = pieces();
-    std::uint32_t codes = 0;
-#pragma unroll
-    for (unsigned i = 0; i < Layout::kMostPieces; ++i) {
-      const cpu::Piece piece = kPieces.of[quad][i];
-      codes |= lines_[piece.line][row] >> (piece.from - piece.to) & piece.mask();
-    }
-    return codes;
-  }
-
   __device__ __forceinline__ static std::uint32_t values_of(std::uint32_t codes) {
     if constexpr (Values::kIsTable) {
       const std::uint32_t within = codes & 7 * kEachByte;
@@ -178,7 +121,8 @@ class Slice {
              (select_bytes(kTable<8>, kTable<12>, within) & upper);
     } else {
       // By way of value + 128, which borrows from no other byte.
-      return (codes + (128 - Values::kOffset) * kEachByte) ^ 128 * kEachByte;
+      return ((codes << Values::kDoublings) + (128 - Values::kOffset) * kEachByte) ^
+             128 * kEachByte;
     }
   }
 
@@ -190,10 +134,9 @@ class Slice {
     return word;
   }();
 
-  ForRows<std::uint32_t, kRows> lines_[F::Codes::kBits];
+  GroupCodes<F, kRows> codes_;
   ForRows<ScaleBits, kRows> scale_;
   ForRows<std::uint16_t, kRows> minimum_;
-  ForRows<std::int8_t, kRows> sub_scales_[kSpans];
   ForRows<std::int8_t, kRows> sub_minima_[kSpans];
 };
 
@@ -220,9 +163,11 @@ class Slice<F, kRows> {
   }
 
  private:
-  // A float format is f16, or else the top bits of an f32.
+  // A float format is E4M3, f16, or else the top bits of an f32.
   __device__ __forceinline__ static float to_float(Bits bits) {
-    if constexpr (F::kExponentMask == cpu::kHalfInfinityBits) {
+    if constexpr (sizeof(Bits) == 1) {
+      return e4m3_to_float(bits);
+    } else if constexpr (F::kNotFinite == cpu::kHalfInfinityBits) {
       return half_to_float(bits);
     } else {
       return __uint_as_float(std::uint32_t{bits} << (32 - 8 * sizeof(Bits)));

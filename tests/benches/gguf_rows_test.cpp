@@ -203,17 +203,17 @@ TEST_F(GgufRows, ProductsCountTokensWorkAndThreads) {
 }
 
 TEST_F(GgufRows, TheSummaryNamesWhatIsLeftOut) {
-  // 740 bytes, beside the 10,000 of the other matrices.
+  // 2,920 bytes, beside the 10,000 of the other matrices.
   const GgufWriter model =
-      tiny_model().tensor("blk.2.ffn_down.weight", test::kIq2Xs, {256, 10}, std::string(740, 'x'));
+      tiny_model().tensor("blk.2.ffn_down.weight", test::kQ8_K, {256, 10}, std::string(2920, 'x'));
   const auto result = run(QKERN_BENCH, with_model(model, {"--threads=1", "--batch=1,16,2"}));
   ASSERT_TRUE(result.ok()) << result.err;
-  EXPECT_THAT(result.out, ContainsRegex("products_a8/1t/1 [^/]*leaves out 6.89% of the bytes"));
+  EXPECT_THAT(result.out, ContainsRegex("products_a8/1t/1 [^/]*leaves out 22.6% of the bytes"));
   EXPECT_THAT(result.out, ContainsRegex("q4_0 33x64 +[0-9.]+ +[0-9.]+"));
   EXPECT_THAT(result.out, HasSubstr("6 a token, with 2 of 4 experts"));
   EXPECT_THAT(result.out, ContainsRegex("a8/1t/1 +a8/1t/16 +a8/1t/2 +f32/1t/1"));
   EXPECT_THAT(result.out, ContainsRegex("Tokens a second, at most +[0-9]+"));
-  EXPECT_THAT(result.out, HasSubstr("IQ2_XS (1 tensor, 6.89% of the matrices' bytes)"));
+  EXPECT_THAT(result.out, HasSubstr("Q8_K (1 tensor, 22.6% of the matrices' bytes)"));
   for (const std::string& line : lines_of(result.out)) EXPECT_LE(line.size(), 100) << line;
 }
 
@@ -235,9 +235,9 @@ TEST_F(GgufRows, AFileThatCannotBeUsedExitsWith2) {
   expect_refusal(QKERN_BENCH, {"--model=cut.gguf"}, "cut off in tensor");
   expect_refusal(
       QKERN_BENCH,
-      with_model(
-          GgufWriter().tensor("output.weight", test::kIq2Xs, {256, 2}, std::string(148, 'x')), {}),
-      "only IQ2_XS");
+      with_model(GgufWriter().tensor("output.weight", test::kQ8_K, {256, 2}, std::string(584, 'x')),
+                 {}),
+      "only Q8_K");
   std::string experts = random_tensor(Format::q8_0, 12, 64);
   experts.replace((2 * 4 + 3) * 68 + 34, 2, "\xFF\xFF");
   const GgufWriter not_finite =

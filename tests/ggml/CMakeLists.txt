@@ -2,7 +2,7 @@
 qkern_require(GTest)
 set(QKERN_LLAMA_LIBRARIES "" CACHE PATH "The folder of libllama.so, built from that source")
 
-add_executable(ggml_test EXCLUDE_FROM_ALL main.cpp graph_test.cpp model_test.cpp)
+add_executable(ggml_test EXCLUDE_FROM_ALL main.cpp formats_test.cpp graph_test.cpp model_test.cpp)
 qkern_own_target(ggml_test)
 add_dependencies(ggml_test ggml-qkern)
 target_include_directories(ggml_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")

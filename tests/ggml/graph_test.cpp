@@ -91,7 +91,7 @@ TEST_F(Graph, EachTypeHasQkernsProductsAndGgmlsRows) {
   int types = 0;
   for (std::uint32_t number = 0; number < GGML_TYPE_COUNT; ++number) {
     const std::optional<Format> format = format_of_gguf_type(number);
-    if (!format || is_float(*format)) continue;
+    if (!format || (is_float(*format) && *format != Format::f8_e4m3)) continue;
     const auto type = static_cast<ggml_type>(number);
     const Held ours(qkern_buffers(), type), stock(ggml_backend_cpu_buffer_type(), type);
     const std::vector<std::byte> file = random_weights(*ours.weights, random_);
@@ -107,7 +107,7 @@ TEST_F(Graph, EachTypeHasQkernsProductsAndGgmlsRows) {
         << ggml_type_name(type);
     ++types;
   }
-  EXPECT_GE(types, 13);
+  EXPECT_EQ(types, 26);
 }
 
 TEST_F(Graph, ATensorIsWrittenAndReadAtAnyOffset) {

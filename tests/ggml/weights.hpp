@@ -16,8 +16,10 @@ inline std::vector<std::byte> random_weights(const ggml_tensor& tensor, Random& 
       random.gaussians(static_cast<std::size_t>(ggml_nelements(&tensor)),
                        1 / std::sqrt(static_cast<float>(tensor.ne[0])));
   std::vector<std::byte> bytes(ggml_nbytes(&tensor));
-  ggml_quantize_chunk(tensor.type, values.data(), bytes.data(), 0, ggml_nrows(&tensor),
-                      tensor.ne[0], nullptr);
+  const std::vector<float> equal_importance(static_cast<std::size_t>(tensor.ne[0]), 1);
+  ggml_quantize_chunk(
+      tensor.type, values.data(), bytes.data(), 0, ggml_nrows(&tensor), tensor.ne[0],
+      ggml_quantize_requires_imatrix(tensor.type) ? equal_importance.data() : nullptr);
   return bytes;
 }
 

@@ -87,7 +87,7 @@ TEST_F(Gguf, ReadsMixedTypesAndAnyRowCountInBothVersions) {
   const GgufWriter writer = GgufWriter()
                                 .tensor("norm", kF32, {5}, std::string(20, 'n'))
                                 .tensor("odd", kQ8_0, {64, 17}, q8_0_blocks(34))
-                                .tensor("lacking", kIq2Xs, {256, 3}, std::string(222, 'l'))
+                                .tensor("lacking", kQ8_K, {256, 3}, std::string(876, 'l'))
                                 .tensor("future", kFutureType, {7, 7}, std::string(64, 'f'))
                                 .tensor("last", kF16, {1, 1, 2, 3}, std::string(12, 'h'));
   for (const std::uint32_t version : {2U, 3U}) {
@@ -96,16 +96,16 @@ TEST_F(Gguf, ReadsMixedTypesAndAnyRowCountInBothVersions) {
     EXPECT_THAT(std::vector(file.tensors().begin(), file.tensors().end()),
                 ElementsAre(is("norm", "F32", Format::f32, 1U, 5U, 1U),
                             is("odd", "Q8_0", Format::q8_0, 17U, 64U, 1U),
-                            is("lacking", "IQ2_XS", std::nullopt, 3U, 256U, 1U),
+                            is("lacking", "Q8_K", std::nullopt, 3U, 256U, 1U),
                             is("future", "unknown", std::nullopt, 7U, 7U, 1U),
                             is("last", "F16", Format::f16, 1U, 1U, 6U)));
     EXPECT_EQ(text_of(file.tensor("odd").bytes), q8_0_blocks(34));
-    EXPECT_EQ(text_of(file.tensor("lacking").bytes), std::string(222, 'l'));
+    EXPECT_EQ(text_of(file.tensor("lacking").bytes), std::string(876, 'l'));
     EXPECT_EQ(text_of(file.tensor("future").bytes), std::string(64, 'f'));
     EXPECT_EQ(file.size_bytes(), writer.bytes().size());
     EXPECT_EQ(file.find("absent"), nullptr);
     EXPECT_THAT(error_of([&] { std::ignore = file.tensor("absent"); }), HasSubstr("\"absent\""));
-    EXPECT_TRUE(is_refused([&] { std::ignore = file.tensor("lacking").weights(); }, {"IQ2_XS"}));
+    EXPECT_TRUE(is_refused([&] { std::ignore = file.tensor("lacking").weights(); }, {"Q8_K"}));
   }
 }
 
@@ -222,6 +222,48 @@ TEST_F(Gguf, SaysWhereADownloadWasCutOff) {
   EXPECT_THAT(refusal(bytes.substr(0, 150)),
               HasSubstr("cut off or damaged: metadata key \"tokens\""));
   EXPECT_THAT(refusal("GG"s), HasSubstr("cut off"));
+}
+
+TEST_F(Gguf, NamesATypeWhoseNumberAForkUsesForOtherBlocks) {
+  // 4 rows of 2,048 weights take 2,304 bytes as Q2_0, and 2,176 in blocks of 128 in 34 bytes.
+  const auto file_of = [](std::uint32_t type, std::size_t bytes, bool is_last) {
+    GgufWriter writer = GgufWriter().tensor("w", type, {2048, 4}, std::string(bytes, 'w'));
+    return is_last ? writer : writer.tensor("norm", kF32, {8}, std::string(32, 'n'));
+  };
+  for (const bool is_last : {false, true}) {
+    EXPECT_EQ(GgufFile(save(file_of(kQ2_0, 2304, is_last).bytes())).tensor("w").format,
+              Format::q2_0);
+    EXPECT_THAT(refusal(file_of(kQ2_0, 2176, is_last)),
+                testing::AllOf(HasSubstr("\"w\" has 2176 bytes in the file, but as type 42, Q2_0"),
+                               HasSubstr("it takes 2304"), HasSubstr("another format")));
+    EXPECT_THAT(refusal(file_of(kF8_E4M3, 4096, is_last)), HasSubstr("type 43, F8_E4M3"));
+    EXPECT_THAT(refusal(file_of(kF8_E4M3, 8704, is_last)), HasSubstr("type 43, F8_E4M3"));
+  }
+}
+
+TEST_F(Gguf, SeesACutInsideAnUnknownType) {
+  for (const std::uint64_t twin_rows : {0U, 300U, 1000U}) {
+    GgufWriter writer;
+    if (twin_rows != 0)
+      writer.tensor("twin", kFutureType, {256, twin_rows}, std::string(70 * twin_rows, 't'));
+    const std::string bytes =
+        writer.tensor("last", kFutureType, {256, 1000}, std::string(70'000, 'l')).bytes();
+    EXPECT_GE(GgufFile(save(bytes)).tensor("last").bytes.size(), 70'000U);
+    for (const std::size_t missing : {512U, 20'480U, 50'000U, 70'016U}) {
+      EXPECT_THAT(refusal(bytes.substr(0, bytes.size() - missing)),
+                  HasSubstr("cut off in tensor \"last\""))
+          << missing << " bytes missing, twin of " << twin_rows;
+    }
+  }
+}
+
+TEST_F(Gguf, TellsAnUnknownTypesSizeFromATensorOfAnotherWidth) {
+  const std::string bytes = GgufWriter()
+                                .tensor("wide", kFutureType, {512, 256}, std::string(65'536, 'w'))
+                                .tensor("tall", kFutureType, {256, 512}, std::string(65'536, 't'))
+                                .bytes();
+  EXPECT_EQ(GgufFile(save(bytes)).tensor("tall").bytes.size(), 65'536U);
+  EXPECT_THAT(refusal(bytes.substr(0, bytes.size() - 32'768)), HasSubstr("cut off in tensor"));
 }
 
 TEST_F(Gguf, SaysWhatAFileIsInstead) {

@@ -18,7 +18,9 @@ enum TensorTypeId : std::uint32_t {
   kQ4_0 = 2,
   kQ8_0 = 8,
   kQ4_K = 12,
-  kIq2Xs = 17,
+  kQ2_0 = 42,
+  kF8_E4M3 = 43,
+  kQ8_K = 15,
   kFutureType = 999
 };
 

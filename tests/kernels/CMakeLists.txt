@@ -22,8 +22,8 @@ target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
 add_library(format_suite OBJECT
   borrowed_weights_test.cpp coarse_activations_test.cpp documented_paths.cpp experts_test.cpp
   format_samples.cpp formats_test.cpp matmul_arguments_test.cpp matmul_test.cpp matrix_unit_test.cpp
-  partition_test.cpp pool_test.cpp read_order_test.cpp share_test.cpp shared_activations_test.cpp
-  strip_shape_test.cpp)
+  partition_test.cpp pool_test.cpp quantizers_test.cpp read_order_test.cpp share_test.cpp
+  shared_activations_test.cpp strip_shape_test.cpp)
 set_target_properties(format_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(format_suite PRIVATE -Og -ffp-contract=off)
 target_compile_definitions(format_suite PRIVATE QKERN_COMPILED)

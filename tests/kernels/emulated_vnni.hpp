@@ -85,8 +85,39 @@ inline __m512 dot_bf16(__m512 sums, __m512 left, __m512 right) {
          __builtin_bit_cast(__m512, a << 16) * __builtin_bit_cast(__m512, b << 16);
 }
 
+using Shorts [[gnu::vector_size(64)]] = std::uint16_t;
+
+// Short i of the result is `each(i, a's, b's)`.
+template <class Each>
+__m512i map_shorts(__m512i a, __m512i b, const Each& each) {
+  const auto left = __builtin_bit_cast(Shorts, a), right = __builtin_bit_cast(Shorts, b);
+  Shorts result{};
+  for (unsigned i = 0; i < 32; ++i)
+    result[i] = static_cast<std::uint16_t>(each(i, left[i], right[i]));
+  return __builtin_bit_cast(__m512i, result);
+}
+
+inline __m512i multiply_high(__m512i a, __m512i b) {
+  return map_shorts(a, b, [](unsigned, unsigned x, unsigned y) { return x * y >> 16; });
+}
+
+inline std::uint32_t share_bits(__m512i a, __m512i b) {
+  std::uint32_t mask = 0;
+  map_shorts(
+      a, b, [&](unsigned i, unsigned x, unsigned y) { return mask |= (x & y) != 0 ? 1U << i : 0; });
+  return mask;
+}
+
+inline __m512i blend_shorts(std::uint32_t mask, __m512i a, __m512i b) {
+  return map_shorts(
+      a, b, [=](unsigned i, unsigned x, unsigned y) { return (mask >> i & 1) != 0 ? y : x; });
+}
+
 }  // namespace qkern::emulated
 
+#define simde_mm512_mulhi_epu16 qkern::emulated::multiply_high
+#define simde_mm512_test_epi16_mask qkern::emulated::share_bits
+#define simde_mm512_mask_blend_epi16 qkern::emulated::blend_shorts
 #define simde_mm512_dpwssd_epi32 qkern::emulated::dot_shorts
 #define simde_mm256_dpwssd_epi32 qkern::emulated::dot_shorts
 #define simde_mm512_maskz_cvtph_ps qkern::emulated::from_halves

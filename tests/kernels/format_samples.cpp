@@ -29,14 +29,18 @@ bool is_moderate(Format format, span<const std::byte> block) {
 const std::vector<std::vector<std::byte>>& moderate_blocks(Format format) {
   static std::map<Format, std::vector<std::vector<std::byte>>> made;
   auto& blocks = made[format];
-  for (Random random(1); blocks.size() < 61;) {
-    auto block = random_bits(file_bytes(format, 1, block_depth(format)), random);
-    if (is_moderate(format, block)) blocks.push_back(std::move(block));
-  }
+  for (Random random(1); blocks.size() < 61;) blocks.push_back(moderate_block(format, random));
   return blocks;
 }
 
 }  // namespace
+
+std::vector<std::byte> moderate_block(Format format, Random& random) {
+  while (true) {
+    auto block = random_bits(file_bytes(format, 1, block_depth(format)), random);
+    if (is_moderate(format, block)) return block;
+  }
+}
 
 bool has_row_scales(Format format) {
   return file_bytes(format, 1, 0) != 0;

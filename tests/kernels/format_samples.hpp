@@ -20,6 +20,9 @@ inline constexpr Activations kBothActivations[] = {Activations::f32, Activations
 
 bool has_row_scales(Format format);
 
+// Random bits whose largest weight is between 0.1 and 100.
+std::vector<std::byte> moderate_block(Format format, Random& random);
+
 // The first number of columns from `cols` up that `format` accepts.
 size_t cols_for(Format format, size_t cols);
 

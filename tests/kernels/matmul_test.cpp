@@ -100,6 +100,28 @@ TEST_P(Tier, MatmulSurvivesExtremeWeightsAgainstFullScaleActivations) {
   }
 }
 
+// Samples of whole blocks would leave most of a grid out.
+TEST_P(Tier, MatmulLooksUpEveryEntryOfAGrid) {
+  constexpr Shape kShape{2, 48, 4096};
+  Random random(9);
+  for (const Format format : all_formats) {
+    if (format < Format::iq1_s || format > Format::tq1_0) continue;
+    std::vector<std::byte> bytes;
+    while (bytes.size() < file_bytes(format, kShape.n, kShape.k)) {
+      const std::vector<std::byte> block = moderate_block(format, random);
+      bytes.insert(bytes.end(), block.begin(), block.end());
+    }
+    const Weights weights = Weights::from_bytes(format, bytes, kShape.n, kShape.k);
+    const std::vector<float> a =
+        as_activations(Activations::int8, random.gaussians(kShape.m * kShape.k), kShape.k);
+    EXPECT_LE(relative_l2_error(multiply(weights, a, kShape.m, with(Activations::int8, isa())),
+                                oracle::product(kShape, a, 1, dequantized(weights))),
+              1e-5)
+        << format;
+    EXPECT_TRUE(ran_on(isa(), format, Activations::int8));
+  }
+}
+
 TEST_P(Tier, MatmulDecodesSubnormalScales) {
   for (const Format format : {Format::f16, Format::q8_0, Format::q4_k, Format::mxfp4}) {
     Random random(3);

@@ -20,7 +20,8 @@ class PinnedOrders {
   ReadOrders before_ = read_orders();
 };
 
-bool has_read_orders(Isa isa, size_t m) {
+bool has_read_orders(Isa isa, Format format, size_t m) {
+  if (format >= Format::iq1_s && format <= Format::tq1_0) return false;  // They wait on decoding.
   return isa == Isa::avx512_vnni || isa == Isa::amx ? m <= 2 : isa == Isa::avx2 && m == 1;
 }
 
@@ -42,7 +43,7 @@ TEST_P(Tier, EveryReadOrderGivesTheSameBits) {
         ASSERT_TRUE(same_bits(multiply(weights, a, m, chosen), {part.begin(), part.end()}))
             << format << ' ' << read_order_name(order);
         EXPECT_EQ(last_product_path().read_order,
-                  has_read_orders(isa(), m) ? order : ReadOrder::automatic)
+                  has_read_orders(isa(), format, m) ? order : ReadOrder::automatic)
             << format;
       }
     }
@@ -50,7 +51,7 @@ TEST_P(Tier, EveryReadOrderGivesTheSameBits) {
 }
 
 TEST_P(Tier, TheFirstLargeProductChoosesAReadOrderAndWritesItsOutputOnce) {
-  if (!has_read_orders(isa(), 1)) return;
+  if (!has_read_orders(isa(), Format::q4_0, 1)) return;
   Random random(2);
   const PinnedOrders undecided({});
   const Options chosen{2, Activations::int8, isa()};

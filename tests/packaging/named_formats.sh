@@ -13,7 +13,7 @@ END
 check() {
   "$scratch/one" || fail "$1: the program computed a wrong result"
   local formats
-  formats=$(nm --demangle "$scratch/one" | grep -Eo '::(I?Q[0-9]_[0-9A-Z]+|MXFP4|RowInt[48])[,>]' | tr -d ':,>' | sort -u)
+  formats=$(nm --demangle "$scratch/one" | grep -Eo '::([IT]?Q[0-9]_[0-9A-Z]+|(MX|NV)FP4|F8_E4M3|RowInt[48])[,>]' | tr -d ':,>' | sort -u)
   [[ $formats == Q5_1 ]] || fail "$1: the program has the formats" $formats
 }
 

@@ -72,29 +72,48 @@ Weights matrix_of(const ggml_tensor& weights, size_t index) {
   return stored(weights)->matrices()[place.matrix].slice(place.row, extent(weights, 1));
 }
 
-// The work memory of a product: a line with the next share's number, then the quantized rows.
+// The work memory of a product: a line with the next share's number, then the rows of
+// activations, which are quantized unless the weights are floats.
 class Product {
  public:
   static constexpr size_t kCounterBytes = 64;
 
-  /// Quantizes this thread's rows, and waits at the product's only barrier.
-  Product(const ggml_compute_params& thread, const ggml_tensor& a)
+  static size_t row_bytes(const ggml_tensor& op) {
+    const size_t cols = extent(*op.src[1], 0);
+    return ggml_is_quantized(op.src[0]->type) ? QuantizedActivations::bytes_needed(1, cols)
+                                              : cols * sizeof(float);
+  }
+
+  /// Writes this thread's rows, and waits at the product's only barrier.
+  Product(const ggml_compute_params& thread, const ggml_tensor& op)
       : thread_(thread),
-        cols_(extent(a, 0)),
-        row_bytes_(QuantizedActivations::bytes_needed(1, cols_)) {
+        cols_(extent(*op.src[1], 0)),
+        row_bytes_(row_bytes(op)),
+        quantizes_(ggml_is_quantized(op.src[0]->type)) {
+    const ggml_tensor& a = *op.src[1];
     if (thread.ith == 0) new (thread.wdata) std::atomic<int>(thread.nth);
     const auto start = [&](int index) {
       return row_count(a) * static_cast<size_t>(index) / static_cast<size_t>(thread.nth);
     };
     for (size_t row = start(thread.ith); row < start(thread.ith + 1); ++row) {
-      QuantizedActivations::quantize_into({row_of<float>(a, row), cols_}, 1, cols_, memory(row, 1),
-                                          {.threads = 1});
+      const std::span values(row_of<float>(a, row), cols_);
+      if (quantizes_) {
+        QuantizedActivations::quantize_into(values, 1, cols_, memory(row, 1), {.threads = 1});
+      } else {
+        std::ranges::copy(std::as_bytes(values), memory(row, 1).begin());
+      }
     }
     host().barrier(thread.threadpool);
   }
 
-  [[nodiscard]] QuantizedActivations rows(size_t first, size_t count) const {
+  [[nodiscard]] bool quantizes() const { return quantizes_; }
+
+  [[nodiscard]] QuantizedActivations quantized(size_t first, size_t count) const {
     return QuantizedActivations::view(memory(first, count), count, cols_);
+  }
+
+  [[nodiscard]] std::span<const float> floats(size_t first, size_t count) const {
+    return {reinterpret_cast<const float*>(memory(first, count).data()), count * cols_};
   }
 
   /// More than the threads, so that one that is late holds up a small part. But each share has
@@ -129,12 +148,13 @@ class Product {
   const ggml_compute_params& thread_;
   size_t cols_;
   size_t row_bytes_;
+  bool quantizes_;
 };
 
 void mul_mat(const ggml_compute_params& thread, const ggml_tensor& op) {
   const ggml_tensor& weights = *op.src[0];
   const ggml_tensor& a = *op.src[1];
-  const Product product(thread, a);
+  const Product product(thread, op);
   // Neighbouring batches that one matrix serves are one product.
   const bool one_matrix = weights.ne[2] * weights.ne[3] == 1;
   const size_t m = one_matrix ? row_count(a) : extent(a, 1) * extent(a, 2) / extent(weights, 2);
@@ -144,9 +164,13 @@ void mul_mat(const ggml_compute_params& thread, const ggml_tensor& op) {
   product.deal(batches * shares, [&](int index) {
     const auto batch = static_cast<size_t>(index / shares);
     const size_t outer = batch / extent(weights, 2) / (extent(a, 3) / extent(weights, 3));
-    matmul(matrix_of(weights, outer * extent(weights, 2) + batch % extent(weights, 2)),
-           product.rows(batch * m, m), {row_of<float>(op, batch * m), m * n}, {},
-           {.threads = 1, .share = {index % shares, shares}});
+    const Weights matrix =
+        matrix_of(weights, outer * extent(weights, 2) + batch % extent(weights, 2));
+    const std::span out(row_of<float>(op, batch * m), m * n);
+    const Options options{.threads = 1, .share = {index % shares, shares}};
+    if (product.quantizes())
+      return matmul(matrix, product.quantized(batch * m, m), out, {}, options);
+    matmul(matrix, product.floats(batch * m, m), m, out, {}, options);
   });
 }
 
@@ -154,7 +178,7 @@ void mul_mat_id(const ggml_compute_params& thread, const ggml_tensor& op) {
   const ggml_tensor& weights = *op.src[0];
   const ggml_tensor& a = *op.src[1];
   const ggml_tensor& ids = *op.src[2];
-  const Product product(thread, a);
+  const Product product(thread, op);
   const size_t used = extent(ids, 0);
   const size_t tokens = extent(ids, 1);
   const size_t stride = tokens > 1 ? ids.nb[1] / sizeof(std::int32_t) : used;
@@ -164,9 +188,13 @@ void mul_mat_id(const ggml_compute_params& thread, const ggml_tensor& op) {
   const int shares =
       product.shares_for(tokens * used / busy, busy * extent(weights, 1) * extent(a, 0));
   product.deal(shares, [&](int index) {
-    matmul_experts(stored(weights)->matrices(), routing, product.rows(0, row_count(a)), tokens,
-                   {row_of<float>(op, 0), row_count(op) * extent(op, 0)},
-                   {.threads = 1, .share = {index, shares}});
+    const auto multiply = [&](const auto& rows) {
+      matmul_experts(stored(weights)->matrices(), routing, rows, tokens,
+                     {row_of<float>(op, 0), row_count(op) * extent(op, 0)},
+                     {.threads = 1, .share = {index, shares}});
+    };
+    product.quantizes() ? multiply(product.quantized(0, row_count(a)))
+                        : multiply(product.floats(0, row_count(a)));
   });
 }
 
@@ -206,8 +234,7 @@ bool can_run(const ggml_tensor& op) noexcept {
 
 size_t work_bytes(const ggml_tensor& op) {
   if (op.op == GGML_OP_GET_ROWS) return 0;
-  const ggml_tensor& a = *op.src[1];
-  return Product::kCounterBytes + QuantizedActivations::bytes_needed(row_count(a), extent(a, 0));
+  return Product::kCounterBytes + row_count(*op.src[1]) * Product::row_bytes(op);
 }
 
 void run(const ggml_compute_params& thread, const ggml_tensor& op) {

@@ -31,11 +31,16 @@ class LoadingThreads final : public ThreadPool {
 }  // namespace
 
 std::optional<Format> format_of(const ggml_tensor& tensor) noexcept {
-  if (tensor.view_src != nullptr || !ggml_is_quantized(tensor.type) || ggml_is_empty(&tensor) ||
-      !ggml_is_contiguous(&tensor)) {
+  if (tensor.view_src != nullptr || ggml_is_empty(&tensor) || !ggml_is_contiguous(&tensor)) {
     return std::nullopt;
   }
-  return format_of_gguf_type(tensor.type);
+  const std::optional<Format> format = format_of_gguf_type(tensor.type);
+  if (!format || (is_float(*format) && *format != Format::f8_e4m3)) return std::nullopt;
+  // A fork may give the number to other blocks.
+  const auto depth = static_cast<std::size_t>(ggml_blck_size(tensor.type));
+  const bool agrees =
+      depth == block_depth(*format) && ggml_type_size(tensor.type) == file_bytes(*format, 1, depth);
+  return agrees ? format : std::nullopt;
 }
 
 std::size_t StoredTensor::bytes_needed(const ggml_tensor& tensor) {

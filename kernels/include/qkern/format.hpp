@@ -53,7 +53,8 @@ constexpr std::optional<Format> format_of_gguf_type(std::uint32_t type) noexcept
   return std::nullopt;
 }
 
-/// Whether `format` is f32, f16 or bf16. Throws std::invalid_argument if it is not in all_formats.
+/// Whether `format` is f32, f16, bf16 or f8_e4m3. Throws std::invalid_argument if it is not in
+/// all_formats.
 constexpr bool is_float(Format format) {
   return detail::checked_info("is_float", format).is_float;
 }

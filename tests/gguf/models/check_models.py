@@ -18,6 +18,8 @@ Values = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
 TYPES = [Type[name.upper()] for name in FORMATS]
+# The formats whose from_f32 gives the package's bytes. The others search.
+ROUNDED = [Type[name] for name in "F32 F16 BF16 Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 MXFP4".split()]
 ERROR_ALLOWED = 1.05  # times that of llama.cpp's quantizer
 
 
@@ -83,9 +85,11 @@ def random_blocks(type: Type, rows: int, blocks_a_row: int) -> Matrix:
     blocks = random.integers(0, 256, (2 * rows * blocks_a_row, size), np.uint8)
     with np.errstate(all="ignore"):
         finite = np.isfinite(gguf.dequantize(blocks, type)).all(axis=1)
+    if type == Type.NVFP4:  # The package gives a number for a scale that is NaN.
+        finite &= (blocks[:, :4] != 0xFF).all(axis=1)
     blocks = blocks[finite][: rows * blocks_a_row]
-    # Only the exponents, of which a block has at most two, may miss any value.
-    if sum(len(np.unique(column)) < 256 for column in blocks.T) > 2:
+    # Only the exponents, of which a block has at most four, may miss any value.
+    if sum(len(np.unique(column)) < 256 for column in blocks.T) > (4 if type == Type.NVFP4 else 2):
         raise RuntimeError(f"the random blocks of {type.name} do not use every code")
     return decode(blocks.reshape(rows, -1), type)
 
@@ -115,9 +119,9 @@ def check_quantizer(library: Library, original: Values, tensor: gguf.ReaderTenso
     our_error = relative_error(ours.values, original)
     their_error = relative_error(matrix_of(tensor).values, original)
     print(f"{type.name:8}{our_error:10.3%}{their_error:16.3%}", flush=True)
-    try:
+    if type in ROUNDED:
         data = gguf.quantize(original, type).view(np.uint8)
-    except NotImplementedError:
+    else:
         data = ours.data
         if not our_error <= ERROR_ALLOWED * their_error:
             yield f"from_f32 of {type.name}: {our_error / their_error:.3f} times llama.cpp's error"
@@ -125,7 +129,7 @@ def check_quantizer(library: Library, original: Values, tensor: gguf.ReaderTenso
 
 
 def check_all(library: Library, f16: Path, mixed: Path, others: list[Path]) -> Iterator[str]:
-    for type in TYPES:
+    for type in [*TYPES, Type.NVFP4]:
         yield from check_random_blocks(library, type)
     for type in (Type.F16, Type.BF16):
         yield from check_rounding(library, type)

@@ -19,7 +19,7 @@ def main() -> None:
     original = np.concatenate([matrix_of(t).values for t in tensors if "ffn_down" in t.name])
     # No format needs more bytes than f32.
     result = Matrix(np.empty_like(original), np.empty(original.nbytes, np.uint8))
-    for name in [*FORMATS, "row_int8", "row_int4"]:
+    for name in [*FORMATS, "nvfp4", "q1_0", "q2_0", "f8_e4m3", "row_int8", "row_int4"]:
         library.pack_into(result, "from_f32", name, original.tobytes())
         print(f"{name} {relative_error(result.values, original):.2%}", flush=True)
 

@@ -16,7 +16,8 @@ namespace qkern::bench::versus {
 /// Nothing if the library lacks the format, or the format cannot hold the shape.
 inline std::optional<ggml_type> type_of(const qkern_problem& problem) {
   // Numbers of retired types have no name and no size, and some versions stop at a look at them.
-  constexpr int kInGguf[] = {0, 1, 2, 3, 6, 7, 8, 10, 11, 12, 13, 14, 20, 23, 30, 39};
+  constexpr int kInGguf[] = {0,  1,  2,  3,  6,  7,  8,  10, 11, 12, 13, 14, 16, 17, 18,
+                             19, 20, 21, 22, 23, 29, 30, 34, 35, 39, 40, 41, 42, 43};
   for (const int number : kInGguf) {
     if (number >= GGML_TYPE_COUNT) break;
     const auto type = static_cast<ggml_type>(number);

@@ -77,6 +77,11 @@ inline CpuFeatures detect_cpu_features() noexcept {
   return features;
 }
 
+/// AVX512_VBMI.
+inline bool permutes_bytes() noexcept {
+  return (read_cpuid(7, 0).ecx & 1U << 1) != 0;
+}
+
 /// Drops bytes from every cache, on a CPU that evicts_quickly.
 inline void evict(const std::byte* data, std::size_t bytes) noexcept {
   for (std::size_t i = 0; i < bytes; i += 64) asm volatile("clflushopt %0" : : "m"(data[i]));

@@ -101,6 +101,7 @@ struct KernelTiles {
   size_t piece_bytes;       ///< which take this many bytes a row
   size_t row_multiple = 1;  ///< a tile's rows are padded to a multiple of this
   bool narrows = false;     ///< given one panel, it gives the same bits and keeps up with memory
+  size_t block_depth = kGroupDepth;  ///< strips may start only at its multiples
   /// Set if the sums must start from Panels::pair_terms: it computes those of one panel.
   PairTerms pair_terms = nullptr;
   /// Its sums are int32 until the output stage, and an f32 scale a row follows a tile's pieces.

@@ -55,6 +55,14 @@ struct Panels {
   }
 };
 
+/// A table of 16-bit numbers, whole and as their two bytes, for tiers that look up either.
+template <size_t kCount>
+struct alignas(kLineBytes) ShortTable {
+  uint16_t shorts[kCount];
+  uint8_t low_bytes[kCount];
+  uint8_t high_bytes[kCount];
+};
+
 /// 32 activations as int8. They depend neither on the weights nor on the other rows.
 struct QuantizedGroup {
   int8_t values[kGroupDepth];

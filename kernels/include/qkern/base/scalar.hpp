@@ -87,6 +87,11 @@ constexpr bool is_finite_half(uint16_t half) noexcept {
   return (half & kHalfInfinityBits) != kHalfInfinityBits;
 }
 
+/// Zero counts.
+constexpr bool is_subnormal_half(uint16_t half) noexcept {
+  return (half & kHalfInfinityBits) == 0;
+}
+
 /// A finite f16 as f32.
 inline float half_to_float(uint16_t half) noexcept {
   const uint32_t magnitude = half & 0x7fffU;
@@ -107,6 +112,26 @@ inline uint16_t float_to_half(float value) noexcept {
     half = (magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
   }
   return static_cast<uint16_t>(sign | half);
+}
+
+/// The least magnitude that is past E4M3's largest number, 448, once rounded.
+inline constexpr float kE4m3Limit = 0x1.d00002p8F;
+
+/// A finite E4M3 as f32. Its bits, moved into an f16's places, make a 256th of it.
+inline float e4m3_to_float(uint8_t bits) noexcept {
+  return half_to_float(static_cast<uint16_t>((bits & 0x80) << 8 | (bits & 0x7f) << 7)) * 256;
+}
+
+/// An f32 below kE4m3Limit as E4M3, rounded to nearest even.
+inline uint8_t float_to_e4m3(float value) noexcept {
+  const uint32_t sign = __builtin_bit_cast(uint32_t, value) >> 24 & 0x80;
+  const uint32_t magnitude = magnitude_bits(value);
+  // The last place of 2^14 is an E4M3 subnormal's.
+  const uint32_t bits =
+      magnitude < magnitude_bits(0x1p-6F)
+          ? magnitude_bits(float_from_bits(magnitude) + 0x1p14F) - magnitude_bits(0x1p14F)
+          : (magnitude - (120U << 23) + 0x7ffff + (magnitude >> 20 & 1)) >> 20;
+  return static_cast<uint8_t>(sign | bits);
 }
 
 }  // namespace qkern::detail::inline QKERN_FLAGS

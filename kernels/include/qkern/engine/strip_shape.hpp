@@ -15,7 +15,7 @@ struct StripShape {
 /// As even as whole blocks allow: a short strip would prefetch only part of a long one after it.
 inline size_t even_strip_depth(const KernelTiles& kernel, size_t depth, size_t most) noexcept {
   if (depth <= most) return most;
-  const size_t block = depth % kDeepestBlock == 0 ? kDeepestBlock : kGroupDepth;
+  const size_t block = depth % kDeepestBlock == 0 ? kDeepestBlock : kernel.block_depth;
   const size_t even = divide_up(depth, divide_up(depth, most));
   return std::min(most, round_up(even, std::max(kernel.piece_depth, block)));
 }

@@ -8,7 +8,8 @@ namespace qkern::detail::inline QKERN_FLAGS {
 struct Float32 {
   static constexpr int kGgufType = 0;
   using Bits = uint32_t;
-  static constexpr Bits kExponentMask = kInfinityBits;
+  /// The bits that are all set in an infinity or a NaN.
+  static constexpr Bits kNotFinite = kInfinityBits;
   static constexpr float kLimit = float_from_bits(kInfinityBits);
 
   static float to_float(Bits bits) noexcept { return float_from_bits(bits); }
@@ -18,7 +19,7 @@ struct Float32 {
 struct Float16 {
   static constexpr int kGgufType = 1;
   using Bits = uint16_t;
-  static constexpr Bits kExponentMask = kHalfInfinityBits;
+  static constexpr Bits kNotFinite = kHalfInfinityBits;
   static constexpr float kLimit = kHalfLimit;
 
   static float to_float(Bits bits) noexcept { return half_to_float(bits); }
@@ -28,7 +29,7 @@ struct Float16 {
 struct BFloat16 {
   static constexpr int kGgufType = 30;
   using Bits = uint16_t;
-  static constexpr Bits kExponentMask = kInfinityBits >> 16;
+  static constexpr Bits kNotFinite = kInfinityBits >> 16;
   static constexpr float kLimit = 0x1.ffp127F;
 
   static float to_float(Bits bits) noexcept { return float_from_bits(uint32_t{bits} << 16); }
@@ -38,6 +39,17 @@ struct BFloat16 {
     const auto bits = __builtin_bit_cast(uint32_t, value);
     return static_cast<Bits>((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
   }
+};
+
+/// A byte: a sign, four bits of exponent and three of fraction. It has no infinity.
+struct F8_E4M3 {
+  static constexpr int kGgufType = 43;
+  using Bits = uint8_t;
+  static constexpr Bits kNotFinite = 0x7f;
+  static constexpr float kLimit = kE4m3Limit;
+
+  static float to_float(Bits bits) noexcept { return e4m3_to_float(bits); }
+  static Bits from_float(float value) noexcept { return float_to_e4m3(value); }
 };
 
 template <class F>

@@ -1,7 +1,7 @@
 // IQ4_NL: 4 bits a weight, for values that lie closer together near zero, and a signed scale.
 #pragma once
 
-#include "qkern/format/fitting.hpp"
+#include "qkern/format/quantizers/fitting.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

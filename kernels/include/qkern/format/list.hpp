@@ -5,10 +5,20 @@
 
 #include "qkern/base/packed_matrix.hpp"
 #include "qkern/format/floats.hpp"
+#include "qkern/format/iq1_m.hpp"
+#include "qkern/format/iq1_s.hpp"
+#include "qkern/format/iq2_s.hpp"
+#include "qkern/format/iq2_xs.hpp"
+#include "qkern/format/iq2_xxs.hpp"
+#include "qkern/format/iq3_s.hpp"
+#include "qkern/format/iq3_xxs.hpp"
 #include "qkern/format/iq4_nl.hpp"
 #include "qkern/format/iq4_xs.hpp"
 #include "qkern/format/mxfp4.hpp"
+#include "qkern/format/nvfp4.hpp"
 #include "qkern/format/packing.hpp"
+#include "qkern/format/q1_0.hpp"
+#include "qkern/format/q2_0.hpp"
 #include "qkern/format/q2_k.hpp"
 #include "qkern/format/q3_k.hpp"
 #include "qkern/format/q4_0.hpp"
@@ -21,6 +31,8 @@
 #include "qkern/format/q8_0.hpp"
 #include "qkern/format/row_int4.hpp"
 #include "qkern/format/row_int8.hpp"
+#include "qkern/format/tq1_0.hpp"
+#include "qkern/format/tq2_0.hpp"
 
 // Calls ENTRY(name, description) for each. A new one goes last, so that the others keep their
 // numbers.
@@ -42,7 +54,20 @@
   ENTRY(iq4_xs, IQ4_XS)      \
   ENTRY(mxfp4, MXFP4)        \
   ENTRY(row_int8, RowInt8)   \
-  ENTRY(row_int4, RowInt4)
+  ENTRY(row_int4, RowInt4)   \
+  ENTRY(iq1_s, IQ1_S)        \
+  ENTRY(iq1_m, IQ1_M)        \
+  ENTRY(iq2_xxs, IQ2_XXS)    \
+  ENTRY(iq2_xs, IQ2_XS)      \
+  ENTRY(iq2_s, IQ2_S)        \
+  ENTRY(iq3_xxs, IQ3_XXS)    \
+  ENTRY(iq3_s, IQ3_S)        \
+  ENTRY(tq1_0, TQ1_0)        \
+  ENTRY(tq2_0, TQ2_0)        \
+  ENTRY(nvfp4, NVFP4)        \
+  ENTRY(q1_0, Q1_0)          \
+  ENTRY(q2_0, Q2_0)          \
+  ENTRY(f8_e4m3, F8_E4M3)
 
 namespace qkern {
 

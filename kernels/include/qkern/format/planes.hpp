@@ -34,8 +34,12 @@ struct Plane {
     Words words;
     if constexpr (kRun % 16 == 0) {
       words = read_unaligned<Words>(block + byte_of(first)) >> bit_of(first);
+    } else if constexpr (kRun != 1 || kBits != 1) {
+      uint8_t codes[16];
+      QKERN_UNROLL
+      for (size_t i = 0; i < 16; ++i) codes[i] = static_cast<uint8_t>(read(block, first + i));
+      words = read_unaligned<Words>(codes);
     } else {
-      static_assert(kRun == 1 && kBits == 1);
       constexpr uint32_t kBitsToBytes = 0x00204081;
       const uint32_t bits = read_unaligned<uint16_t>(block + byte_of(first));
       words = Words{(bits & 15) * kBitsToBytes, (bits >> 4 & 15) * kBitsToBytes,
@@ -47,6 +51,32 @@ struct Plane {
   /// Into bits that are still zero.
   static void write(std::byte* block, size_t i, int code) noexcept {
     block[byte_of(i)] |= static_cast<std::byte>((code & kMask) << bit_of(i));
+  }
+};
+
+/// Numbers of `Bits` bits that may cross a byte's end. A run of `kRun` lies side by side from bit
+/// `kBit` of byte `kAt`, and each later run starts `kStride` bits after the one before.
+template <size_t kAt, size_t kBit, int Bits, size_t kStride, size_t kRun = 1>
+struct Fields {
+  static constexpr int kBits = Bits;
+  static constexpr int kMask = (1 << kBits) - 1;
+
+  static int read(const std::byte* block, size_t i) noexcept {
+    const size_t bit = first_bit(i);
+    const int high = bit % 8 + kBits > 8 ? std::to_integer<int>(block[bit / 8 + 1]) : 0;
+    return (high << 8 | std::to_integer<int>(block[bit / 8])) >> bit % 8 & kMask;
+  }
+
+  static void write(std::byte* block, size_t i, int code) noexcept {
+    const size_t bit = first_bit(i);
+    const int bits = (code & kMask) << bit % 8;
+    block[bit / 8] |= static_cast<std::byte>(bits);
+    if (bit % 8 + kBits > 8) block[bit / 8 + 1] |= static_cast<std::byte>(bits >> 8);
+  }
+
+ private:
+  static constexpr size_t first_bit(size_t i) noexcept {
+    return 8 * kAt + kBit + i / kRun * kStride + i % kRun * kBits;
   }
 };
 

@@ -1,7 +1,7 @@
 // Q2_K: 2 bits a weight, and a 4-bit sub-scale and sub-minimum for each 16.
 #pragma once
 
-#include "qkern/format/fitting.hpp"
+#include "qkern/format/quantizers/fitting.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

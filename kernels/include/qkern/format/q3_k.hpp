@@ -1,7 +1,7 @@
 // Q3_K: 3 bits a weight, and a signed 6-bit sub-scale for each 16.
 #pragma once
 
-#include "qkern/format/fitting.hpp"
+#include "qkern/format/quantizers/fitting.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

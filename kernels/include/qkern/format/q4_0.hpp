@@ -1,7 +1,7 @@
 // Q4_0: 4 bits a weight and a signed scale.
 #pragma once
 
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

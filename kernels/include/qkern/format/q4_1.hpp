@@ -1,7 +1,7 @@
 // Q4_1: 4 bits a weight, a scale and a minimum.
 #pragma once
 
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

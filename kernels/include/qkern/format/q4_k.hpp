@@ -1,7 +1,7 @@
 // Q4_K: 4 bits a weight, and a 6-bit sub-scale and sub-minimum for each 32.
 #pragma once
 
-#include "qkern/format/fitting.hpp"
+#include "qkern/format/quantizers/fitting.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

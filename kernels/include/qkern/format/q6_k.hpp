@@ -1,7 +1,7 @@
 // Q6_K: 6 bits a weight, and a signed 8-bit sub-scale for each 16.
 #pragma once
 
-#include "qkern/format/fitting.hpp"
+#include "qkern/format/quantizers/fitting.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

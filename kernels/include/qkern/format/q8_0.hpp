@@ -1,7 +1,7 @@
 // Q8_0: 8 bits a weight and a scale.
 #pragma once
 
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 

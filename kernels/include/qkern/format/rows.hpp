@@ -8,7 +8,7 @@
 #include "qkern/format/file_blocks.hpp"
 #include "qkern/format/floats.hpp"
 #include "qkern/format/packing.hpp"
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -34,6 +34,7 @@ struct RowCodec {
                        const Panels& panels, size_t row) noexcept {
     pack_blocks(panels, row, [values](size_t index, Block<F>& block) {
       F::Quantizer::quantize(values + index * F::kDepth, block);
+      drop_if_worse_than_zeros(values + index * F::kDepth, block);
     });
   }
 
@@ -44,6 +45,17 @@ struct RowCodec {
   }
 
  private:
+  /// Only a scale at the end of f16's range is coarse enough for that.
+  static void drop_if_worse_than_zeros(const float* values, Block<F>& block) noexcept {
+    if (F::Scales::kType != ScaleType::half || !is_subnormal_half(block.scale_bits)) return;
+    double excess = 0;
+    for (size_t i = 0; i < F::kDepth; ++i) {
+      const double weight = block.weight(i);
+      excess += weight * (weight - 2.0 * values[i]);
+    }
+    if (excess > 0) block.scale_bits = block.minimum_bits = 0;
+  }
+
   template <class Fill>
   static void pack_blocks(const Panels& panels, size_t row, const Fill& fill) noexcept {
     std::byte* const first = panels.block(row, 0);
@@ -109,8 +121,7 @@ struct RowCodec<F> {
 
   static size_t find_non_finite(const std::byte* file_row, size_t cols) noexcept {
     const auto is_bad = [file_row](size_t col) {
-      return (read_unaligned<Bits>(file_row + col * sizeof(Bits)) & F::kExponentMask) ==
-             F::kExponentMask;
+      return (read_unaligned<Bits>(file_row + col * sizeof(Bits)) & F::kNotFinite) == F::kNotFinite;
     };
     size_t col = 0;
     for (; col + kGroupDepth <= cols; col += kGroupDepth) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "qkern/gguf/mapping.hpp"
-#include "qkern/gguf/shard.hpp"
+#include "qkern/gguf/placement.hpp"
 
 namespace qkern::detail::gguf::inline QKERN_FLAGS {
 

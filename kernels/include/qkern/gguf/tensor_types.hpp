@@ -28,8 +28,11 @@ inline constexpr TensorType kTensorTypes[] = {
     {26, "I32", 1, 4},        {27, "I64", 1, 8},        {28, "F64", 1, 8},
     {29, "IQ1_M", 256, 56},   {30, "BF16", 1, 2},       {34, "TQ1_0", 256, 54},
     {35, "TQ2_0", 256, 66},   {39, "MXFP4", 32, 17},    {40, "NVFP4", 64, 36},
-    {41, "Q1_0", 128, 18},
+    {41, "Q1_0", 128, 18},    {42, "Q2_0", 64, 18},     {43, "F8_E4M3", 1, 1},
 };
+
+/// Forks took the numbers from here up for other blocks before GGUF gave them out.
+inline constexpr std::uint32_t kFirstContestedType = 40;
 
 inline TensorType tensor_type(std::uint32_t id) noexcept {
   for (const TensorType& type : kTensorTypes) {

@@ -33,10 +33,19 @@ inline const ExactProductKernels& exact_product_kernels(Isa isa) noexcept {
   return *with_tier(isa, []<class Tier>(Tier) { return &kExactProduct<Tier>; });
 }
 
+template <class F>
+constexpr KernelSet<float> in_blocks_of(KernelSet<float> kernels) noexcept {
+  if constexpr (Quantized<F>) {
+    kernels.one_row.block_depth = kernels.few_rows.block_depth = kernels.many_rows.block_depth =
+        F::kDepth;
+  }
+  return kernels;
+}
+
 template <class Tier, class F>
-inline constexpr KernelSet<float> kWithF32 = Tier::template f32<F>();
+inline constexpr KernelSet<float> kWithF32 = in_blocks_of<F>(Tier::template f32<F>());
 template <class Tier, class F>
-inline constexpr KernelSet<float> kWithInt8 = Tier::template int8<F>();
+inline constexpr KernelSet<float> kWithInt8 = in_blocks_of<F>(Tier::template int8<F>());
 template <class Tier, class F>
 inline constexpr KernelSet<float> kWithInt8Row = int8_row_kernels<Tier, F>();
 template <class Tier>

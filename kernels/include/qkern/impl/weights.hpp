@@ -175,7 +175,9 @@ QKERN_LINKAGE PackedMatrix pack_floats(const Packing& packing, std::span<const f
     while (magnitude_bits(w[i]) < limit) ++i;
     fail_in(packing.function, "w[%zu] is %g, which overflows %s; expected a magnitude below %.9g",
             i, static_cast<double>(w[i]),
-            table.info.is_float ? table.info.name.data() : "its block's f16 scale",
+            table.info.is_float                  ? table.info.name.data()
+            : table.info.format == Format::nvfp4 ? "its span's scale"
+                                                 : "its block's f16 scale",
             static_cast<double>(table.quantize_limit));
   }
   PackedMatrix matrix = matrix_for(packing);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "qkern/base/kernel.hpp"
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 #include "qkern/format/row_int4.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS::reference {

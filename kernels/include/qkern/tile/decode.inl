@@ -1,24 +1,14 @@
-// The decode stage: a format's packed block as vectors. Vector `v` of a tile has the weights of
-// kLanes neighbouring outputs.
+// The decode stage: a format's packed block as vectors of values and scales.
 
-inline constexpr size_t kPanelVectors = kPanelRows / kLanes;
-
-/// Vector `v`'s part of something that starts at `offset` of each block, `kBytes` bytes a row.
-template <size_t kBytes>
-QKERN_INLINE const std::byte* lanes_at(PanelCursor panels, size_t v, size_t offset) noexcept {
-  return panels[v / kPanelVectors] + offset + v % kPanelVectors * kLanes * kBytes;
-}
-
-/// Groups and spans are counted from the start of the block, and quads from that of their group.
 template <Quantized F>
-class BlockReader {
+class BlockReader : public CodeReader<F> {
  public:
   static constexpr size_t kGroups = PackedBlock<F>::kGroups;
   static constexpr size_t kBytes = PackedBlock<F>::kBytes;
   /// One for each line of a group.
   static constexpr size_t kFetches = divide_up(kBytes / kGroups, kLineBytes);
 
-  QKERN_INLINE explicit BlockReader(PanelCursor panels) noexcept : panels_(panels) {}
+  QKERN_INLINE explicit BlockReader(PanelCursor panels) noexcept : CodeReader<F>(panels) {}
 
   /// A quad's values plus the format's offset, one a byte.
   [[nodiscard]] QKERN_INLINE I32 bytes(size_t v, size_t group, size_t quad) const noexcept {
@@ -31,14 +21,17 @@ class BlockReader {
 
   /// Words that hold a quad's four values, each whole in its byte.
   [[nodiscard]] QKERN_INLINE I32 words(size_t v, size_t group, size_t quad) const noexcept {
-    return is_in_place(quad) ? line(v, group, Layout::whole(quad).line) : bytes(v, group, quad);
+    if constexpr (kAreCodes) {
+      if (is_in_place(quad)) return this->line(v, group, Layout::whole(quad).line);
+    }
+    return bytes(v, group, quad);
   }
 
   /// Value `i` of the quad that those words are for.
   QKERN_INLINE static F32 values(I32 quad_words, size_t quad, size_t i) noexcept {
     const int bit = 8 * static_cast<int>(i) + (is_in_place(quad) ? Layout::whole(quad).from : 0);
-    return field_values < F::Values::kIsTable ? 8 : F::Codes::kBits,
-           F::Values::kOffset > (quad_words, bit);
+    constexpr int kBits = kAreCodes ? F::Codes::kBits : 8;
+    return field_values<kBits, F::Values::kOffset>(quad_words, bit);
   }
 
   /// Times kScaleLift.
@@ -49,19 +42,18 @@ class BlockReader {
       static_assert(kScaleLift<F> == 4);  // so this is 2^(e - 126)
       const I32 exponents = load_bytes(lanes_at<1>(panels_, v, 0)) + splat(1);
       return as_floats((exponents & splat(0xff)) << 23);
+    } else if constexpr (Scales::kType == ScaleType::small_float) {
+      const I32 bits = as_bits(load_e4m3(lanes_at<1>(panels_, v, Packed::sub_scales_at(span))));
+      const I32 is_not_7f = (this->sub_scales(v, span) - splat(0x7f)) >> 31;
+      return as_floats(bits & is_not_7f & splat(INT32_MAX));
     } else if constexpr (Scales::kHasSubScales) {
-      return block_scales(v) * to_floats(sub_scales(v, span));
+      return block_scales(v) * to_floats(this->sub_scales(v, span));
     } else {
       return block_scales(v);
     }
   }
 
   [[nodiscard]] QKERN_INLINE F32 block_scales(size_t v) const noexcept { return halves(v, 0); }
-
-  [[nodiscard]] QKERN_INLINE I32 sub_scales(size_t v, size_t span) const noexcept {
-    const I32 subs = load_bytes(lanes_at<1>(panels_, v, Packed::sub_scales_at(span)));
-    return Packed::kSubsShareAByte ? subs & splat(15) : subs;
-  }
 
   /// A quad's values times `subs`, less the lowest such product, one a byte. Each result fits its
   /// byte, so whatever is carried between bytes on the way cancels.
@@ -88,38 +80,19 @@ class BlockReader {
   using Layout = typename Packed::Layout;
   using Scales = typename F::Scales;
 
+  using CodeReader<F>::codes;
+  using CodeReader<F>::panels_;
+
+  /// Whether the panel's own bits are the values, but for the offset.
+  static constexpr bool kAreCodes = !Indirect<F> && !F::Values::kIsTable && F::Values::kDoublings == 0;
+
   static constexpr bool is_in_place(size_t quad) noexcept {
-    return !F::Values::kIsTable && quad < Layout::kWholeQuads;
+    return kAreCodes && quad < Layout::kWholeQuads;
   }
 
   [[nodiscard]] QKERN_INLINE F32 halves(size_t v, size_t offset) const noexcept {
     return load_halves(lanes_at<2>(panels_, v, offset));
   }
-
-  [[nodiscard]] QKERN_INLINE I32 line(size_t v, size_t group, size_t index) const noexcept {
-    return load(lanes_at<kWordBytes>(panels_, v, Packed::codes_at(group) + index * kLineBytes));
-  }
-
-  [[nodiscard]] QKERN_INLINE I32 bits_of(size_t v, size_t group, Piece piece) const noexcept {
-    return (line(v, group, piece.line) >> (piece.from - piece.to)) &
-           splat(static_cast<int32_t>(piece.mask()));
-  }
-
-  [[nodiscard]] QKERN_INLINE I32 codes(size_t v, size_t group, size_t quad) const noexcept {
-    if constexpr (Layout::kSpareBits != 0) {
-      if (quad >= Layout::kWholeQuads) {
-        I32 joined = splat(0);
-        QKERN_UNROLL
-        for (size_t i = 0; i < Layout::kMostPieces; ++i) {
-          joined = joined | bits_of(v, group, Layout::spare(quad, i));
-        }
-        return joined;
-      }
-    }
-    return bits_of(v, group, Layout::whole(quad));
-  }
-
-  PanelCursor panels_;
 };
 
 /// Gives a tile's sums their first values, if it is the first to add to them.

@@ -12,7 +12,15 @@ using ScaledTiles =
             kShape.panels, kShape.wide_rows>;
 
 template <Quantized F>
-inline constexpr TileShapes kShapesOf = kScaledShapes<OperandsOf<F>, SchemeOf<F>>;
+constexpr TileShapes shapes_of() noexcept {
+  TileShapes shapes = kScaledShapes<OperandsOf<F>, SchemeOf<F>>;
+  if constexpr (Indirect<F>) {
+    // Two vectors at least, so that each fills the other's waits.
+    shapes.one_row = {.from_rows = 1, .rows = 1, .panels = kPanelVectors == 1 ? 2 : 1, .depth = 1024};
+    shapes.many_rows = from_two_rows(shapes.many_rows);
+  }
+  return shapes;
+}
 
 /// The bias times a power of two could overflow, so only f16 scales take it.
 template <class Dot, Quantized F>
@@ -39,7 +47,7 @@ constexpr Kernel<Input> direct_kernel() noexcept {
 
 template <class Input, Quantized F, class Operands, class Scheme>
 constexpr Kernel<Input> expanding_kernel() noexcept {
-  constexpr TileShape kShape = kShapesOf<F>.many_rows;
+  constexpr TileShape kShape = shapes_of<F>().many_rows;
   using Strip = ExpandedStrip<BiasedIfFaster<ExpandedDot<Operands>, F>, Scheme>;
   Kernel<Input> kernel = scaled_kernel<Input, Strip, Operands, kShape>();
   kernel.expand = Strip::template expand<F>;
@@ -66,17 +74,22 @@ QKERN_KERNEL void expand_to_row_int8(const std::byte* panel, size_t first, size_
 struct Kernels {
   template <Quantized F>
   static constexpr KernelSet<float> int8() noexcept {
-    constexpr TileShapes kShapes = kShapesOf<F>;
+    constexpr TileShapes kShapes = shapes_of<F>();
     using Expanded = Expansion<F, ExpandedDot<OperandsOf<F>>>;
-    return {direct_kernel<float, F, SchemeOf<F>, kShapes.one_row>(),
-            direct_kernel<float, F, SchemeOf<F>, kShapes.few_rows>(),
-            expanding_kernel<float, F, typename Expanded::Operands, typename Expanded::Scheme>()};
+    constexpr auto kOneRow = direct_kernel<float, F, SchemeOf<F>, kShapes.one_row>();
+    constexpr auto kManyRows =
+        expanding_kernel<float, F, typename Expanded::Operands, typename Expanded::Scheme>();
+    if constexpr (Indirect<F>) {
+      return {kOneRow, kManyRows, kManyRows};
+    } else {
+      return {kOneRow, direct_kernel<float, F, SchemeOf<F>, kShapes.few_rows>(), kManyRows};
+    }
   }
 
   /// Exact products with weights in format F, given those with row_int8.
   template <RowScaled F>
   static constexpr KernelSet<int8_t> whole(KernelSet<int8_t> kernels) noexcept {
-    constexpr TileShapes kShapes = kShapesOf<F>;
+    constexpr TileShapes kShapes = shapes_of<F>();
     // The exact tile for one row is tuned for weights in a cache, and this one for memory.
     kernels.one_row = direct_kernel<int8_t, F, WholeScheme, kShapes.one_row>();
     if constexpr (!std::is_same_v<F, RowInt8>) {

@@ -35,7 +35,12 @@ constexpr KernelSet<float> float_kernels() noexcept {
 
 template <Quantized F>
 constexpr KernelSet<float> float_kernels() noexcept {
-  return {kFloatKernel<DecodingTile<F>, kDecodingShapes.one_row>,
-          kFloatKernel<DecodingTile<F>, kDecodingShapes.few_rows>,
-          expanding_float_kernel<F, kDecodingShapes.many_rows>()};
+  constexpr Kernel<float> kOneRow = kFloatKernel<DecodingTile<F>, kDecodingShapes.one_row>;
+  if constexpr (Indirect<F>) {
+    constexpr auto kOthers = expanding_float_kernel<F, from_two_rows(kDecodingShapes.many_rows)>();
+    return {kOneRow, kOthers, kOthers};
+  } else {
+    return {kOneRow, kFloatKernel<DecodingTile<F>, kDecodingShapes.few_rows>,
+            expanding_float_kernel<F, kDecodingShapes.many_rows>()};
+  }
 }

@@ -55,6 +55,7 @@ template <Float F>
 QKERN_INLINE F32 load_floats(const std::byte* from) noexcept {
   if constexpr (std::is_same_v<F, Float16>) return load_halves(from);
   if constexpr (std::is_same_v<F, BFloat16>) return as_floats(load_shorts(from) << 16);
+  if constexpr (std::is_same_v<F, F8_E4M3>) return load_e4m3(from);
   return load_as<F32>(from);
 }
 
@@ -139,6 +140,7 @@ QKERN_KERNEL void expand_to_floats(const std::byte* panel, size_t first, size_t 
   for (size_t group = first / kGroupDepth; group < end; ++group, out += kGroupDepth * kLineBytes) {
     Reader block(PanelCursor{panel + group / Reader::kGroups * Reader::kBytes});
     const size_t in_block = group % Reader::kGroups;
+    block.template enter<kPanelVectors>(in_block);
     QKERN_UNROLL_BY(1)
     for (size_t v = 0; v < kPanelVectors; ++v) {
       F32 scales{};
@@ -233,6 +235,7 @@ struct DecodingTile {
     for (size_t done = 0; done < job.depth / kGroupDepth; ++done, a += kRows * kGroupDepth) {
       Reader block(PanelCursor{job.weights + done / Reader::kGroups * Reader::kBytes});
       const size_t group = done % Reader::kGroups;
+      block.template enter<kVectors>(group);
       QKERN_UNROLL
       for (size_t quad = 0; quad < kGroupQuads; ++quad) {
         fetcher.fetch_for(quad);

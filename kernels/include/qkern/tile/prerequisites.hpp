@@ -7,9 +7,11 @@
 #include <cstring>
 #include <utility>
 
+#include "qkern/format/codebook_packing.hpp"
 #include "qkern/format/floats.hpp"
 #include "qkern/format/packing.hpp"
 #include "qkern/format/row_int8.hpp"
+#include "qkern/format/ternary.hpp"
 #include "qkern/isa/shared/tier.hpp"
 #include "qkern/reference/float_product.hpp"
 #include "qkern/reference/norm.hpp"

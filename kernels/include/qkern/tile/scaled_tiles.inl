@@ -257,6 +257,7 @@ struct ScaledTile {
       Strip strip(block);  // were it const, GCC would keep its pointers on the stack
       QKERN_UNROLL_BY(1)
       for (size_t group = 0; group < Strip::kGroups; ++group, rows += kRows) {
+        strip.template enter<kVectors>(group);
         multiply_group<kRows>(strip, group, rows, fetcher, sums);
       }
     }

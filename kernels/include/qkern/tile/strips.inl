@@ -1,6 +1,7 @@
 // The two forms in which a scaled tile finds its weights, a block of depth at a time. Each has:
 //
 //   Dot, Scheme; kGroups and kBytes of a block; kFetches, the prefetches to a group
+//   enter<vectors>(group)               comes before the rest, for each group
 //   weights(v, group, quad)             as the Dot wants them
 //   start(v, span, sums)                the first sums of a span, given the activations' share
 //   scales(v, term), minima(v, index)
@@ -64,6 +65,9 @@ class ExpandedStrip {
 
   QKERN_INLINE explicit ExpandedStrip(PanelCursor panels) noexcept : panels_(panels) {}
 
+  template <size_t kVectors>
+  QKERN_INLINE static void enter(size_t /*group*/) noexcept {}
+
   [[nodiscard]] QKERN_INLINE Weights weights(size_t v, size_t /*group*/,
                                              size_t quad) const noexcept {
     return load_weights<Weights>(
@@ -104,6 +108,7 @@ class ExpandedStrip {
       Packed block(PanelCursor{panel});
       QKERN_UNROLL_BY(1)
       for (size_t group = 0; group < Packed::kGroups; ++group, out += kBytes) {
+        block.template enter<kPanelVectors>(group);
         QKERN_UNROLL
         for (size_t v = 0; v < kPanelVectors; ++v) {
           if constexpr (Scheme::kSpan > F::Scales::kSpan) {

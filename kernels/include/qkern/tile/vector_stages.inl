@@ -1,5 +1,6 @@
 // Everything that needs only a tier's vectors. A tier that adds only an instruction inherits it.
 
+#include "qkern/tile/codes.inl"
 #include "qkern/tile/decode.inl"
 #include "qkern/tile/finish.inl"
 #include "qkern/tile/float_tiles.inl"

@@ -5,8 +5,6 @@ QKERN_INLINE I32 multiply_pairs(I32 a, I32 b) noexcept {
   return lanes(_mm256_madd_epi16(raw(a), raw(b)));
 }
 
-using U16 [[gnu::vector_size(32)]] = uint16_t;
-
 QKERN_INLINE I32 add_shorts(I32 a, I32 b) noexcept {
   return as<I32>(as<U16>(a) + as<U16>(b));
 }
@@ -54,6 +52,27 @@ struct PairProducts {
 };
 
 #include "qkern/isa/shared/pair_dot.inl"
+
+/// Weights of 7 bits: vpmaddubsw cannot saturate, but its sums must be widened at once.
+struct SevenBitDot : PairProducts {
+  template <class Operands>
+  static constexpr bool kExactFor = Operands::kHighestByte <= INT8_MAX && Operands::kDepth <= kGroupDepth;
+
+  template <class Operands>
+  QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {
+    const uint32_t totals = arrange_pairs(values, count, out);
+    const int32_t sum = static_cast<int16_t>(totals) + static_cast<int16_t>(totals >> 16);
+    return {.terms = {.start = -Operands::kOffset * sum, .correction = 0}, .total = sum};
+  }
+
+  QKERN_INLINE static I32 start(const DotTerms& terms) noexcept { return pin(splat(terms.start)); }
+
+  QKERN_INLINE static I32 accumulate(I32 sums, I32 w, I32 a) noexcept {
+    return pin(sums + add_halves(multiply(w, a)));
+  }
+
+  QKERN_INLINE static I32 total(I32 sums, const DotTerms& /*terms*/) noexcept { return sums; }
+};
 
 /// Bytes 0 and 2, and bytes 1 and 3, of each lane as int16.
 struct EvenOdd {

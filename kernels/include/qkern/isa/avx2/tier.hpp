@@ -16,11 +16,15 @@ inline constexpr Isa kIsa = Isa::avx2;
 
 #include "qkern/isa/avx2/dots.inl"
 
-template <class Operands>
-using DirectDot = PairDotOr<Operands, WideningDot>;
+template <class Operands, class Wide>
+using CheapestDot =
+    PairDotOr<Operands, std::conditional_t<DotFor<SevenBitDot, Operands>, SevenBitDot, Wide>>;
 
 template <class Operands>
-using ExpandedDot = PairDotOr<Operands, WinogradDot>;
+using DirectDot = CheapestDot<Operands, WideningDot>;
+
+template <class Operands>
+using ExpandedDot = CheapestDot<Operands, WinogradDot>;
 
 // A single row reads four panels: Zen 3 draws a third more from memory than with one.
 template <class Operands, class Scheme>

@@ -65,6 +65,19 @@ QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
   return lanes(_mm256_shuffle_epi8(both_halves, raw(nibbles)));
 }
 
+#include "qkern/isa/shared/look_up_shorts.inl"
+
+/// The high half of each product of unsigned shorts.
+QKERN_INLINE I32 multiply_high(I32 left, I32 right) noexcept {
+  return lanes(_mm256_mulhi_epu16(raw(left), raw(right)));
+}
+
+/// By way of f16, as e4m3_to_float goes.
+QKERN_INLINE F32 load_e4m3(const std::byte* from) noexcept {
+  const __m128i shorts = _mm_cvtepi8_epi16(_mm_cvtsi64_si128(read_unaligned<int64_t>(from)));
+  return _mm256_cvtph_ps(_mm_slli_epi16(shorts, 7) & _mm_set1_epi16(~0x4000)) * 256;
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   return lanes(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(read_unaligned<int64_t>(from))));
 }

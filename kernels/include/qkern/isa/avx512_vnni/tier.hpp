@@ -3,6 +3,7 @@
 
 #include <immintrin.h>
 
+#include "qkern/base/cpu.hpp"
 #include "qkern/isa/avx2/tier.hpp"
 #include "qkern/isa/shared/vnni_emulation.hpp"
 

@@ -73,6 +73,20 @@ QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
   return lanes(QKERN_VNNI(_mm512_shuffle_epi8)(every_quarter, raw(nibbles)));
 }
 
+#include "qkern/isa/avx512_vnni/look_up_shorts.inl"
+
+/// The high half of each product of unsigned shorts.
+QKERN_INLINE I32 multiply_high(I32 left, I32 right) noexcept {
+  return lanes(QKERN_VNNI(_mm512_mulhi_epu16)(raw(left), raw(right)));
+}
+
+/// By way of f16, as e4m3_to_float goes.
+QKERN_INLINE F32 load_e4m3(const std::byte* from) noexcept {
+  const __m256i shorts = _mm256_cvtepi8_epi16(load_as<__m128i>(from));
+  const __m256i halves = _mm256_slli_epi16(shorts, 7) & _mm256_set1_epi16(~0x4000);
+  return F32(QKERN_VNNI(_mm512_maskz_cvtph_ps)(kAllLanes, halves)) * 256;
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   return lanes(QKERN_VNNI(_mm512_maskz_cvtepi8_epi32)(kAllLanes, load_as<__m128i>(from)));
 }

@@ -42,6 +42,22 @@ QKERN_INLINE I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
   return as<I32>(vqtbl1q_u8(vld1q_u8(table), as<uint8x16_t>(nibbles)));
 }
 
+#include "qkern/isa/shared/look_up_shorts.inl"
+
+/// The high half of each product of unsigned shorts.
+QKERN_INLINE I32 multiply_high(I32 left, I32 right) noexcept {
+  const auto a = as<uint16x8_t>(left);
+  const auto b = as<uint16x8_t>(right);
+  return as<I32>(vuzp2q_u16(as<uint16x8_t>(vmull_u16(vget_low_u16(a), vget_low_u16(b))),
+                            as<uint16x8_t>(vmull_high_u16(a, b))));
+}
+
+/// By way of f16, as e4m3_to_float goes.
+QKERN_INLINE F32 load_e4m3(const std::byte* from) noexcept {
+  const int16x4_t shorts = vget_low_s16(vshll_n_s8(vcreate_s8(read_unaligned<uint32_t>(from)), 7));
+  return vcvt_f32_f16(as<float16x4_t>(vand_s16(shorts, vdup_n_s16(~0x4000)))) * 256;
+}
+
 QKERN_INLINE I32 load_bytes(const void* from) noexcept {
   const int8x8_t bytes = vcreate_s8(read_unaligned<uint32_t>(from));
   return vmovl_s16(vget_low_s16(vmovl_s8(bytes)));

@@ -10,6 +10,7 @@ namespace qkern::detail::inline QKERN_FLAGS::portable {
 inline constexpr Isa kIsa = Isa::portable;
 
 #include "qkern/isa/shared/field_values.inl"
+#include "qkern/isa/shared/look_up_shorts.inl"
 
 #include "qkern/isa/portable/dots.inl"
 

@@ -99,6 +99,19 @@ inline I32 wrapping_multiply(I32 left, I32 right) noexcept {
   using U32 = xsimd::batch<uint32_t>;
   return as<I32>(as<U32>(left) * as<U32>(right));
 }
+inline I32 multiply_shorts(I32 left, I32 right) noexcept {
+  using U16 = xsimd::batch<uint16_t>;
+  return as<I32>(as<U16>(left) * as<U16>(right));
+}
+inline I32 shift_left(I32 words, int count) noexcept {
+  return as<I32>(as<xsimd::batch<uint32_t>>(words) << count);
+}
+/// The high half of each product of unsigned shorts.
+inline I32 multiply_high(I32 left, I32 right) noexcept {
+  using U32 = xsimd::batch<uint32_t>;
+  const U32 a = as<U32>(left), b = as<U32>(right), low(0xffff);
+  return as<I32>((((a & low) * (b & low)) >> 16) | (((a >> 16) * (b >> 16)) & ~low));
+}
 inline F32 multiply_add(F32 a, F32 b, F32 c) noexcept {
   return xsimd::fma(a, b, c);
 }
@@ -166,6 +179,14 @@ inline I32 look_up(const uint8_t* table, I32 nibbles) noexcept {
 
 inline I32 load_bytes(const void* from) noexcept {
   return gather<I32>([=](size_t i) { return static_cast<const int8_t*>(from)[i]; });
+}
+
+/// Finite E4M3 values, by the arithmetic of load_halves.
+inline F32 load_e4m3(const std::byte* from) noexcept {
+  const I32 bytes = load_bytes(from);
+  const F32 if_normal = as_floats(((bytes & splat(0x7f)) << 20) + splat(120 << 23));
+  const F32 if_subnormal = if_normal + if_normal - splat(0x1p-6F);
+  return as_floats(as_bits(min(if_normal, if_subnormal)) | (bytes & splat(INT32_MIN)));
 }
 
 inline void store_bytes(void* to, I32 first, I32 second) noexcept {

@@ -4,6 +4,7 @@
 using F32 [[gnu::vector_size(kLanes * 4)]] = float;
 using I32 [[gnu::vector_size(kLanes * 4)]] = int32_t;
 using U32 [[gnu::vector_size(kLanes * 4)]] = uint32_t;
+using U16 [[gnu::vector_size(kLanes * 4)]] = uint16_t;
 using F64 [[gnu::vector_size(kLanes * 4)]] = double;
 
 /// The same bits as another vector type.
@@ -61,6 +62,14 @@ QKERN_INLINE I32 wrapping_add(I32 left, I32 right) noexcept {
 
 QKERN_INLINE I32 wrapping_multiply(I32 left, I32 right) noexcept {
   return as<I32>(as<U32>(left) * as<U32>(right));
+}
+
+QKERN_INLINE I32 multiply_shorts(I32 left, I32 right) noexcept {
+  return as<I32>(as<U16>(left) * as<U16>(right));
+}
+
+QKERN_INLINE I32 shift_left(I32 words, int count) noexcept {
+  return as<I32>(as<U32>(words) << count);
 }
 
 /// Gives a sum a register of its own and a fixed place in the code. Otherwise GCC merges sums that

@@ -5,8 +5,9 @@
 //                            splat, load, store, as_bits, as_floats, to_floats, truncate,
 //                            multiply_add, wrapping_add, wrapping_multiply, min, max, settle, pin,
 //                            sum_lanes, max_lane, load_halves, load_shorts, load_bytes,
-//                            store_bytes, look_up, field_values, load_pairs, store_pairs,
-//                            load_doubles, round_away, low_words
+//                            load_e4m3, store_bytes, look_up, look_up_shorts, shift_left,
+//                            multiply_shorts, multiply_high, field_values, load_pairs,
+//                            store_pairs, load_doubles, round_away, low_words
 //   DirectDot<Operands>      the Dot of tiles that decode weights in registers
 //   ExpandedDot<Operands>    the Dot of tiles that share an expanded strip
 //   RowDot                   see tile/row_dots.inl
@@ -99,6 +100,12 @@ struct TileShape {
   size_t wide_rows = rows;
   FetchTo fetch_to = FetchTo::l1;  ///< of scaled tiles
 };
+
+/// Indirect formats take so long to decode that a second row already repays expanding them.
+constexpr TileShape from_two_rows(TileShape shape) noexcept {
+  shape.from_rows = 2;
+  return shape;
+}
 
 /// Tiles for many rows share an expanded strip; the others read the packed weights.
 struct TileShapes {

@@ -1,10 +1,10 @@
-// The quantizer that searches: for each span, the scale and minimum with the least squared error.
+// The scale and minimum that give one span the least squared error.
 #pragma once
 
 #include <algorithm>
 #include <array>
 
-#include "qkern/format/rounding.hpp"
+#include "qkern/format/quantizers/rounding.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -26,23 +26,26 @@ class SpanFit {
 
   /// Each candidate assigns the codes, and least squares then gives the best line through those.
   [[nodiscard]] Line best_line() const noexcept {
-    Line best;
-    float least_error = kLargestFloat;
-    const auto consider = [&](Line candidate) {
-      const Line line = refit(candidate);
-      const float line_error = error(line);
-      if (line_error >= least_error) return;
-      least_error = line_error;
-      best = line;
-    };
-    float least = 0;
-    float greatest = 0;
+    float least = 0;  // sub-minima only count downwards
+    float greatest = weights_[0];
     for (size_t i = 0; i < kSpan; ++i) {
       least = weights_[i] < least ? weights_[i] : least;
       greatest = weights_[i] > greatest ? weights_[i] : greatest;
     }
     const float extreme = greatest > -least ? greatest : least;
-    for (int step = -3; step <= 3; ++step) {
+    // Spans that are alike must not get unlike lines by a tie, since they share a scale.
+    const float reach = kHasMinimum ? greatest - least : extreme;
+    const float tie = 1e-6F * reach * reach;
+    Line best;
+    float least_error = kLargestFloat;
+    const auto consider = [&](Line candidate) {
+      const Line line = refit(candidate);
+      const float line_error = error(line);
+      if (line_error + tie >= least_error) return;
+      least_error = line_error;
+      best = line;
+    };
+    for (const int step : {0, -1, 1, -2, 2, -3, 3}) {
       // Moves the ends by about a third of a code a step.
       const float stretch = 1 + static_cast<float>(step) * 0.6F / (kHighestCode<F> + 1);
       if constexpr (kHasMinimum) {
@@ -139,96 +142,6 @@ class SpanFit {
   }
 
   const float* weights_;
-};
-
-struct LeastSquares {
-  /// Half of what the scale and the minimum could reach, since a fit may ask for more than the
-  /// extremes do.
-  template <class F>
-  static constexpr float kLimit = [] {
-    using Scales = typename F::Scales;
-    if constexpr (Scales::kHasSubScales) {
-      const int reach = Scales::kHasMinimum ? (1 << Scales::SubCodes::kBits) - 1
-                                            : Scales::kSubOffset * F::Values::kOffset;
-      return kHalfLimit / 2 * static_cast<float>(reach);
-    } else {
-      return kHalfLimit / 2 * F::Values::kOffset;
-    }
-  }();
-
-  template <class F>
-  static void quantize(const float* values, Block<F>& block) noexcept {
-    using Scales = typename F::Scales;
-    constexpr size_t kSpans = Block<F>::kSpans;
-    float scales[kSpans];
-    float minima[kSpans];
-    for (size_t span = 0; span < kSpans; ++span) {
-      const auto line = SpanFit<F>(values + span * Scales::kSpan).best_line();
-      scales[span] = line.scale;
-      minima[span] = line.minimum;
-    }
-    if constexpr (Scales::kHasSubScales) {
-      // A signed sub-scale reaches furthest on its negative side.
-      constexpr float kFurthest = Scales::kSubOffset != 0 ? -Scales::kSubOffset : kHighestSub<F>;
-      block.scale_bits = finite_half(extreme_of(scales, kSpans) / kFurthest);
-      block.minimum_bits = finite_half(-extreme_of(minima, kSpans) / kFurthest);
-      for (size_t span = 0; span < kSpans; ++span) {
-        choose_subs(values, {scales[span], minima[span]}, span, block);
-      }
-    } else {
-      block.scale_bits = finite_half(scales[0]);
-    }
-    for (size_t span = 0; span < kSpans; ++span) {
-      const size_t first = span * Scales::kSpan;
-      SpanFit<F>(values + first).write_codes(stored_line(block, span), block.codes + first);
-    }
-  }
-
- private:
-  template <class F>
-  static constexpr int kHighestSub = (1 << F::Scales::SubCodes::kBits) - 1 - F::Scales::kSubOffset;
-
-  static uint16_t finite_half(float value) noexcept {
-    const uint16_t half = float_to_half(value);
-    return is_finite_half(half) ? half : static_cast<uint16_t>(half - 1);
-  }
-
-  template <class F>
-  static typename SpanFit<F>::Line stored_line(const Block<F>& block, size_t span) noexcept {
-    return {block.scale(span), F::Scales::kHasMinimum ? block.minimum(span) : 0};
-  }
-
-  /// The best of the sub-scales and sub-minima around those nearest to `wanted`.
-  template <class F>
-  static void choose_subs(const float* values, typename SpanFit<F>::Line wanted, size_t span,
-                          Block<F>& block) noexcept {
-    const auto near = [](float target, uint16_t whole, int step) {
-      // A subnormal whole can be far smaller than was asked for.
-      const float ratio = target * inverse_of(half_to_float(whole));
-      const float bounded = __builtin_fabsf(ratio) < 256 ? ratio : __builtin_copysignf(256, ratio);
-      return static_cast<int8_t>(std::clamp(static_cast<int>(__builtin_roundf(bounded)) + step,
-                                            -F::Scales::kSubOffset, kHighestSub<F>));
-    };
-    const SpanFit<F> fit(values + span * F::Scales::kSpan);
-    float least_error = kLargestFloat;
-    int8_t best_scale = 0;
-    int8_t best_minimum = 0;
-    for (const int scale_step : {0, -1, 1}) {
-      block.sub_scales[span] = near(wanted.scale, block.scale_bits, scale_step);
-      for (const int minimum_step : {0, -1, 1}) {
-        block.sub_minima[span] = near(-wanted.minimum, block.minimum_bits, minimum_step);
-        const float error = fit.error(stored_line(block, span));
-        if (error < least_error) {
-          least_error = error;
-          best_scale = block.sub_scales[span];
-          best_minimum = block.sub_minima[span];
-        }
-        if (!F::Scales::kHasMinimum) break;
-      }
-    }
-    block.sub_scales[span] = best_scale;
-    block.sub_minima[span] = best_minimum;
-  }
 };
 
 }  // namespace qkern::detail::inline QKERN_FLAGS

@@ -1,11 +1,12 @@
 // Quantizers that take a block's scale straight from its extremes. Each gives the bytes that the
-// `gguf` package does. A Quantizer has:
+// `gguf` package does, unless zeros would be nearer (rows.hpp). A Quantizer has:
 //
 //   kLimit<F>                 the least magnitude that could overflow a scale
 //   quantize(values, block)   for finite values below that
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 
 #include "qkern/format/description.hpp"
 
@@ -24,6 +25,34 @@ inline float extreme_of(const float* values, size_t count) noexcept {
 inline float inverse_of(float scale) noexcept {
   const float inverse = settled(1 / scale);
   return is_finite(inverse) ? inverse : 0;
+}
+
+/// The first of the `candidates` with the least `error_of`.
+template <class T, class ErrorOf>
+T best_of(std::initializer_list<T> candidates, const ErrorOf& error_of) noexcept {
+  T best = *candidates.begin();
+  float least_error = kLargestFloat;
+  for (const T& candidate : candidates) {
+    const float error = error_of(candidate);
+    if (error >= least_error) continue;
+    least_error = error;
+    best = candidate;
+  }
+  return best;
+}
+
+/// The nearest f16 that is finite.
+inline uint16_t finite_half(float value) noexcept {
+  const uint16_t half = float_to_half(value);
+  return is_finite_half(half) ? half : static_cast<uint16_t>(half - 1);
+}
+
+/// The same, for a scale that sub-scales multiply. Subnormal ones lie far apart, and sub-scales can
+/// make up for one that is too large but not for one that is too small, so those are rounded up.
+inline uint16_t covering_half(float value) noexcept {
+  const uint16_t half = finite_half(value);
+  const bool falls_short = magnitude_bits(half_to_float(half)) < magnitude_bits(value);
+  return static_cast<uint16_t>(half + (is_subnormal_half(half) && falls_short ? 1 : 0));
 }
 
 struct Scale {
