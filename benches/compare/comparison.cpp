@@ -25,8 +25,11 @@ struct AccuracyCounter {
   double relative_tolerance;
   double absolute_tolerance;
 };
-constexpr std::array<AccuracyCounter, 3> kAccuracyCounters{
-    {{"perplexity", 1, 0.01, 0}, {"kl_divergence", 1, 0.2, 1e-6}, {"top1_agreement", -1, 0.02, 0}}};
+constexpr std::array<AccuracyCounter, 5> kAccuracyCounters{{{"perplexity", 1, 0.01, 0},
+                                                            {"kl_divergence", 1, 0.2, 1e-6},
+                                                            {"top1_agreement", -1, 0.02, 0},
+                                                            {"kl_from_reference", 1, 0.2, 1e-6},
+                                                            {"top1_with_reference", -1, 0.02, 0}}};
 
 // The change in time that no comparison should miss in silence.
 constexpr double kGlaringRatio = 2;

@@ -17,14 +17,15 @@ add_executable(qkern-bench
   ceiling/ceiling.cpp ceiling/plain_loops.cpp
   model/model.cpp model/engine_rows.cpp model/expert_rows.cpp
   isa/isa.cpp
-  gguf/gguf_group.cpp gguf/product_rows.cpp gguf/forward_group.cpp gguf/forward_rows.cpp)
+  gguf/gguf_group.cpp gguf/product_rows.cpp gguf/forward_group.cpp gguf/forward_rows.cpp
+  gguf/recipe_rows.cpp gguf/text_flags.cpp)
 add_dependencies(qkern-bench qkern_build_info)
 qkern_own_target(qkern-bench)
 set_source_files_properties(ceiling/plain_loops.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize")
 install(TARGETS qkern-bench)
 
-add_library(qkern_quality STATIC gguf/quality.cpp gguf/tokens.cpp)
+add_library(qkern_quality STATIC gguf/fidelity.cpp gguf/quality.cpp gguf/tokens.cpp)
 qkern_own_target(qkern_quality)
 target_link_libraries(qkern_quality PUBLIC qkern_forward qkern_runs)
 target_link_libraries(qkern-bench PRIVATE qkern_quality qkern_run_tables qkern_workloads)

@@ -6,8 +6,9 @@ file(READ page/page.css page_style)
 file(READ page/page.js page_script)
 configure_file(page/assets.cpp.in assets.cpp @ONLY)
 
-# qkern against its peers, for a run that has just ended or was saved.
-add_library(qkern_standings STATIC standings.cpp standings_chart.cpp standings_tables.cpp svg.cpp)
+# qkern against its peers and recipes against each other, for a run that has just ended or was saved.
+add_library(qkern_standings STATIC
+  recipes.cpp standings.cpp standings_chart.cpp standings_tables.cpp svg.cpp)
 qkern_own_target(qkern_standings)
 target_link_libraries(qkern_standings PUBLIC qkern_runs)
 

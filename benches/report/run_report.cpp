@@ -104,13 +104,16 @@ std::string describe_model(const Row& row) {
   add("kl_divergence",
       "int8 activations alone, against f32 ones and the same weights: KL divergence {:.2g}");
   add("top1_agreement", "top-1 agreement {:.1f}%", 100);
+  add("kl_from_reference", "against the reference: KL divergence {:.2g}");
+  add("top1_with_reference", "top-1 agreement {:.1f}%", 100);
   return fmt::format("{}", fmt::join(facts, ", "));
 }
 
 std::vector<std::string> describe_context(const Run& run) {
   const Context& context = run.context;
   std::vector<std::string> machine;
-  for (const char* key : {"model", "cpu_model", "isa", "compiler", "threads", "commit", "date"}) {
+  for (const char* key :
+       {"model", "reference_model", "cpu_model", "isa", "compiler", "threads", "commit", "date"}) {
     const std::string value = value_of(context, key);
     if (!value.empty()) machine.push_back(fmt::format("{}: {}", key, value));
   }

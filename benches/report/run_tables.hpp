@@ -22,7 +22,7 @@ void print_tiers_side_by_side(std::span<const Result> results, std::ostream& out
 /// Of the --model: tokens a second, where the time goes by format, and what the figures leave out.
 void print_model_tables(std::span<const Result> results, std::ostream& out);
 
-/// "IQ2_XS (12 tensors, 31.5% of the matrices' bytes), ..."; empty if nothing is left out.
+/// "Q8_K (12 tensors, 31.5% of the matrices' bytes), ..."; empty if nothing is left out.
 std::string describe_left_out(const ModelPlan& plan);
 
 }  // namespace qkern::bench

@@ -17,8 +17,6 @@
 namespace qkern::bench {
 namespace {
 
-std::optional<ModelFile> given_model;
-
 // The only thing that a row's bytes are refused for is a number that is not finite.
 std::optional<std::size_t> first_refused_row(const GgufTensor& tensor, std::size_t matrix) {
   const std::span<const std::byte> bytes = tensor.matrix_bytes(matrix);
@@ -101,14 +99,18 @@ Weights ModelFile::pack(const GgufTensor& tensor, std::size_t matrix) {
   }
 }
 
+std::deque<ModelFile>& user_models() {
+  static std::deque<ModelFile> models;
+  return models;
+}
+
 ModelFile* user_model() {
-  return given_model ? &*given_model : nullptr;
+  return user_models().size() == 1 ? &user_models().front() : nullptr;
 }
 
 void open_user_model(const std::filesystem::path& path) {
   if (path.empty()) throw UsageError("--model: expected the path of a GGUF file");
-  if (given_model) throw UsageError("--model: expected one model, got a second");
-  given_model.emplace(path);
+  user_models().emplace_back(path);
   protect_input(path);
 }
 

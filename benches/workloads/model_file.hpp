@@ -1,7 +1,8 @@
-// The model given with --model. Every group shares its one packed copy of the weights.
+// A model given on the command line. Every group shares its one packed copy of the weights.
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -45,7 +46,10 @@ class ModelFile {
   std::map<const GgufTensor*, std::vector<Weights>> packed_;
 };
 
-/// Null without --model.
+/// Each --model, in the order given.
+std::deque<ModelFile>& user_models();
+
+/// Null unless there is exactly one.
 ModelFile* user_model();
 
 void open_user_model(const std::filesystem::path& path);

@@ -41,7 +41,7 @@ struct MatrixKind {
 
 /// The matrices of a type that qkern lacks, or those of one name whose role is not known.
 struct LeftOut {
-  std::string what;  ///< "IQ2_XS", or "ffn_other of unknown role"
+  std::string what;  ///< "Q8_K", or "ffn_other of unknown role"
   std::size_t tensors;
   double byte_share;  ///< Of all the matrices that the model multiplies, or may.
 };

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <xsimd/xsimd.hpp>
+
 #include "forward/model.hpp"
 
 namespace qkern::forward {
@@ -21,24 +23,29 @@ class Attention {
               std::span<float> keys, std::span<const float> values, std::span<float> out);
 
  private:
-  struct Turn {
-    float cos, sin;
-  };
+  using Floats = std::vector<float, xsimd::aligned_allocator<float, 64>>;
   // Keys are transposed so that scores, like outputs, are sums of scaled rows, which vectorize.
   struct HeadCache {
-    std::vector<float> keys;    // [head_width, capacity]
-    std::vector<float> values;  // [capacity, head_width]
+    Floats keys;    // [head_width, key_stride_]
+    Floats values;  // [capacity, value_stride_]
+  };
+  struct Query {
+    const float* values;
+    std::size_t tokens;  // that it sees
+    float* out;
   };
 
-  void rotate(std::span<float> heads, std::size_t position) const;
   void remember(HeadCache& cache, std::size_t position, const float* key, const float* value) const;
-  void recall(const HeadCache& cache, std::size_t tokens, const float* query, float* out);
+  void recall(const HeadCache& cache, std::span<const Query> queries);
 
   Architecture architecture_;
-  std::size_t capacity_;
-  std::vector<Turn> turns_;        // [capacity, head_width / 2]
+  std::size_t key_stride_;
+  std::size_t value_stride_;
+  std::vector<float> turns_;       // [capacity, head_width / 2, cosine and sine]
   std::vector<HeadCache> caches_;  // [layers, kv_heads]
-  std::vector<float> scores_;
+  std::vector<Query> queries_;     // of one head of keys
+  Floats scores_;
+  Floats mixed_;
 };
 
 }  // namespace qkern::forward

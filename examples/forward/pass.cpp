@@ -1,9 +1,10 @@
 #include "forward/pass.hpp"
 
-#include <cmath>
 #include <stdexcept>
 
 #include <qkern/norm.hpp>
+
+#include "forward/vector_math.hpp"
 
 namespace qkern::forward {
 
@@ -62,7 +63,11 @@ void Pass::feed_forward(const Layer& layer) {
   project_normed(residual_, layer.feed_forward_norm, {{layer.gate, gate_}, {layer.up, up_}});
   laps.finish(Step::gate_up);
 
-  for (std::size_t i = 0; i < up_.size(); ++i) up_[i] *= gate_[i] / (1 + std::exp(-gate_[i]));
+  // A token at a time, since a loop's last few values may be rounded in another way.
+  const std::size_t width = model_.architecture.feed_forward;
+  for (std::size_t at = 0; at < up_.size(); at += width) {
+    apply_gates(std::span(gate_).subspan(at, width), std::span(up_).subspan(at, width));
+  }
   laps.finish(Step::silu);
 
   add_to_residual(layer.down, up_);

@@ -59,7 +59,8 @@ class Llama:
         silu = gate * (1 + np.tanh(gate / 2)) / 2
         return np.asarray((silu * up) @ self.weights(f"{block}.ffn_down").T)
 
-    def perplexity(self, ids: list[int]) -> float:
+    def log_probabilities(self, ids: list[int]) -> Array:
+        """Of the next token, after each but the last."""
         embedding = self.weights("token_embd")
         x = embedding[ids[:-1]]
         for layer in range(int(self.setting("block_count"))):
@@ -67,5 +68,8 @@ class Llama:
             x = x + self.attention(self.norm(x, f"{block}.attn_norm"), block)
             x = x + self.feed_forward(self.norm(x, f"{block}.ffn_norm"), block)
         output = self.weights("output") if "output" in self.tensors else embedding
-        log_probabilities = log_softmax(self.norm(x, "output_norm") @ output.T)
-        return float(np.exp(-log_probabilities[np.arange(len(x)), ids[1:]].mean()))
+        return log_softmax(self.norm(x, "output_norm") @ output.T)
+
+    def perplexity(self, ids: list[int]) -> float:
+        chosen = self.log_probabilities(ids)[np.arange(len(ids) - 1), ids[1:]]
+        return float(np.exp(-chosen.mean()))

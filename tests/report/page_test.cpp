@@ -49,6 +49,39 @@ TEST(RunPage, OpensWithTokensASecondOrTheRatios) {
                                      "tokens at once.*at most 900.*mine</td><td>1.50x"));
 }
 
+TEST(RunPage, MarksTheRecipesThatAnotherBeatsAtBoth) {
+  const auto recipe = [](const std::string& row, double speed, double divergence) {
+    return entry(
+        "recipes/m-" + row, 1,
+        fmt::format(R"(, "tokens_per_second": {}, "kl_from_reference": {}, "file_bytes": 1e8,
+                                "perplexity": 9, "top1_with_reference": 0.9)",
+                    speed, divergence));
+  };
+  const std::vector entries{recipe("<b>/decode", 40, 0.3), recipe("Q4/decode", 50, 0.04),
+                            recipe("Q8/decode", 30, 0.001), recipe("<b>/prefill", 200, 0.3),
+                            recipe("Q4/prefill", 100, 0.04)};
+  std::vector<std::string> beaten;
+  for (const Figure& figure : figures_of("Quality against speed", entries)) {
+    for (const auto& [name, points] : std::get<Scatter>(figure.chart).series) {
+      if (points.at(0).hollow) beaten.push_back(points[0].row);
+    }
+  }
+  EXPECT_THAT(beaten, ElementsAre("recipes/m-<b>/decode"));
+  EXPECT_THAT(render_html(report_of(entries)),
+              AllOf(HasSubstr("<td>in decoding by Q4</td>"), HasSubstr("class=\"hollow\""),
+                    Not(HasSubstr("m-<b>"))));
+}
+
+TEST(RunPage, ALeadWithinTheMarginsBeatsNoRecipe) {
+  std::vector<bench::Recipe> recipes{{"a", {{"kl_from_reference", 0.05}}},
+                                     {"b", {{"kl_from_reference", 0.04}}}};
+  recipes[0].speeds[0] = {100, 3};
+  recipes[1].speeds[0] = {104, 4};
+  EXPECT_EQ(rival_that_beats(recipes[0], recipes, 0), nullptr);
+  recipes[1].speeds[0] = {106, 4};
+  EXPECT_EQ(rival_that_beats(recipes[0], recipes, 0), &recipes[1]);
+}
+
 TEST(RunCharts, AFormatKeepsItsColour) {
   Looks looks;
   looks.of("ggml");
@@ -136,7 +169,7 @@ TEST(RunCharts, RooflineHasEachRowsRoofAndItsThreadsCeilings) {
   const auto& chart = std::get<Scatter>(figures[0].chart);
   EXPECT_THAT(chart.series.at("qgemv"),
               ElementsAre(FieldsAre("qgemv/512", DoubleEq(4), DoubleEq(40), HasSubstr("50%"),
-                                    Optional(DoubleEq(80)))));
+                                    Optional(DoubleEq(80)), false)));
   EXPECT_THAT(chart.ceilings, ElementsAre(FieldsAre("read_l2", DoubleEq(70), true),
                                           FieldsAre("f32_fma", DoubleEq(90), false)));
 }

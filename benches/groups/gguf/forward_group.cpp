@@ -4,15 +4,12 @@
 #include <optional>
 
 #include "groups/gguf/forward_rows.hpp"
-#include "groups/gguf/tokens.hpp"
-#include "support/result_file.hpp"
 #include "support/text.hpp"
 #include "workloads/sweeps.hpp"
 
 namespace qkern::bench::forward {
 namespace {
 
-std::optional<std::string> tokens_path;
 std::shared_ptr<Study> current_study;
 
 std::vector<ForwardCase> forward_cases() {
@@ -38,26 +35,19 @@ std::optional<Architecture> usable_architecture(Registry& registry, const GgufFi
   }
 }
 
-// A tied embedding is among the packed matrices already.
-double own_embedding_bytes(const GgufFile& file) {
-  if (file.find("output.weight") == nullptr) return 0;
-  return static_cast<double>(file.tensor("token_embd.weight").bytes.size());
-}
-
 void add_forward_rows(Registry& registry) {
   ModelFile* model = user_model();
-  if (model == nullptr && tokens_path) throw UsageError("--tokens needs --model=FILE.gguf");
+  if (user_models().empty() && !given_text_flag().empty()) {
+    throw UsageError(given_text_flag() + " needs --model=FILE.gguf");
+  }
   if (model == nullptr) return;
   const std::optional<Architecture> architecture = usable_architecture(registry, model->file());
   if (!architecture) return;
 
-  std::vector<Token> text;
-  if (tokens_path) text = read_tokens(*tokens_path, *architecture);
-  model->require_room(working_bytes(*architecture, text.empty() ? kSampledTokens : text.size()) +
+  Text text(*architecture);
+  model->require_room(working_bytes(*architecture, text.size()) +
                       own_embedding_bytes(model->file()));
-  registry.add_context("model_text", tokens_path
-                                         ? std::filesystem::path(*tokens_path).filename().string()
-                                         : "sampled");
+  registry.add_context("model_text", Text::source());
   current_study = std::make_shared<Study>(*model, std::move(text));
   for (const ForwardCase& on : forward_cases()) {
     registry.add({.name = on.name(),
@@ -66,25 +56,14 @@ void add_forward_rows(Registry& registry) {
   }
 }
 
-void set_tokens_path(const std::string& path) {
-  if (path.empty()) throw UsageError("--tokens: expected the path of a file of token ids");
-  if (tokens_path) throw UsageError("--tokens: expected one file, got a second");
-  tokens_path = path;
-  protect_input(path);
-}
-
 void summarize_forward_rows(std::span<const Result> results, std::ostream& out) {
   if (current_study) current_study->summarize(results, out);
 }
 
-const Registration kForward{
-    {.name = "gguf",
-     .flags = {{.name = "--tokens",
-                .value_name = "IDS.txt",
-                .help = "Run the forward pass of --model on these token ids",
-                .set = set_tokens_path}},
-     .add_rows = add_forward_rows,
-     .summarize = summarize_forward_rows}};
+const Registration kForward{{.name = "gguf",
+                             .flags = text_flags(),
+                             .add_rows = add_forward_rows,
+                             .summarize = summarize_forward_rows}};
 
 }  // namespace
 }  // namespace qkern::bench::forward

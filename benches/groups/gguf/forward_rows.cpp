@@ -13,7 +13,6 @@
 namespace qkern::bench::forward {
 namespace {
 
-constexpr std::size_t kTimedTokens = 128;
 constexpr std::size_t kMatricesNamed = 5;
 
 double median_error(const Quality& quality) {
@@ -36,13 +35,6 @@ Counters quality_counters(const Quality& quality, Activations activations) {
                     {"worst_matrix_error", quality.matrix_errors.front().error}};
   for (const auto& [name, error] : worst_matrices(quality)) counters["error_of_" + name] = error;
   return counters;
-}
-
-// FNV-1a over whole tokens. Saved runs hold it, so it may never change.
-std::uint32_t hash_of(std::span<const Token> text) {
-  std::uint32_t hash = 2166136261;
-  for (const Token token : text) hash = (hash ^ token) * 16777619;
-  return hash;
 }
 
 // Feeds the same tokens at the same position, again and again.
@@ -69,6 +61,20 @@ Loop feeding_loop(Pass* pass, Options options, std::size_t position,
   };
 }
 
+// The quality was measured in other batches and on other threads. It must be this row's too.
+void check_logits(const Llama& model, Activations activations, std::span<const float> logits,
+                  std::span<const float> expected) {
+  const bool has_floats = std::ranges::any_of(
+      model.matrices, [](const auto& matrix) { return is_float(matrix.weights->format()); });
+  // Float sums change with the batch, and a later rounding to int8 can magnify their last bits.
+  const double limit = activations != Activations::int8 ? 1e-3 : has_floats ? 0.1 : 0;
+  const double distance = relative_distance(logits, expected);
+  if (distance <= limit) return;
+  throw std::runtime_error(
+      fmt::format("the logits differ by {:.2g} from those of the whole text; the limit is {}",
+                  distance, limit));
+}
+
 }  // namespace
 
 std::string ForwardCase::name() const {
@@ -76,50 +82,47 @@ std::string ForwardCase::name() const {
                      options.threads, phase == Phase::prefill ? "prefill" : "decode");
 }
 
-Workload Study::prepare(const ForwardCase& on) {
-  if (!quality_) evaluate();
-  const auto text = timed_text();
-  const std::size_t cached = on.phase == Phase::prefill ? 0 : text.size() - 1;
-  Pass& pass = pass_ ? *pass_ : pass_.emplace(*model_, text.size(), on.options);
+Llama load_llama(ModelFile& file) {
+  return {file.file(),
+          [&](const GgufTensor& tensor) -> const Weights& { return file.packed(tensor)[0]; }};
+}
+
+// A tied embedding is among the packed matrices already.
+double own_embedding_bytes(const GgufFile& file) {
+  if (file.find("output.weight") == nullptr) return 0;
+  return static_cast<double>(file.tensor("token_embd.weight").bytes.size());
+}
+
+Workload feeding_workload(const Llama& model, Pass& pass, const ForwardCase& on, const Text& text,
+                          std::span<const float> expected) {
+  const auto prompt = text.prompt();
+  const std::size_t cached = on.phase == Phase::prefill ? 0 : prompt.size() - 1;
   pass.use(on.options);
   pass.rewind(0);
-  if (cached > 0) pass.feed(text.first(cached));
-  check_logits(on, pass.feed(text.subspan(cached)));
-  Workload workload{.loop = feeding_loop(&pass, on.options, cached, text.subspan(cached)),
-                    .counters = quality_counters(*quality_, on.options.activations),
-                    .label = on.phase == Phase::prefill ? fmt::format("{} tokens", text.size())
-                                                        : fmt::format("token {}", text.size())};
-  workload.counters["text_hash"] = hash_of(text_);
-  return noting_threads(workload, {on.options.threads});
+  if (cached > 0) pass.feed(prompt.first(cached));
+  check_logits(model, on.options.activations, pass.feed(prompt.subspan(cached)), expected);
+  return noting_threads(
+      {.loop = feeding_loop(&pass, on.options, cached, prompt.subspan(cached)),
+       .counters = {{"text_hash", text.hash()}},
+       .label = on.phase == Phase::prefill ? fmt::format("{} tokens", prompt.size())
+                                           : fmt::format("token {}", prompt.size())},
+      {on.options.threads});
+}
+
+Workload Study::prepare(const ForwardCase& on) {
+  if (!quality_) evaluate();
+  const bool int8 = on.options.activations == Activations::int8;
+  Workload workload =
+      feeding_workload(*model_, *pass_, on, text_, (int8 ? quality_->int8 : quality_->f32).logits);
+  workload.counters.merge(quality_counters(*quality_, on.options.activations));
+  return workload;
 }
 
 void Study::evaluate() {
-  model_.emplace(file_.file(), [&](const GgufTensor& tensor) -> const Weights& {
-    return file_.packed(tensor)[0];
-  });
-  if (text_.empty()) {
-    text_ = sample_text(*model_, std::min(kSampledTokens, model_->architecture.context));
-  }
-  quality_ = measure_quality(*model_, text_, timed_text().size() - 1);
-}
-
-std::span<const Token> Study::timed_text() const {
-  return std::span(text_).first(std::min(text_.size(), kTimedTokens));
-}
-
-// The quality was measured in other batches and on other threads. It must be this row's too.
-void Study::check_logits(const ForwardCase& on, std::span<const float> logits) const {
-  const bool int8 = on.options.activations == Activations::int8;
-  const bool has_floats = std::ranges::any_of(
-      model_->matrices, [](const auto& matrix) { return is_float(matrix.weights->format()); });
-  // Float sums change with the batch, and a later rounding to int8 can magnify their last bits.
-  const double limit = !int8 ? 1e-3 : has_floats ? 0.1 : 0;
-  const auto& expected = (int8 ? quality_->int8 : quality_->f32).logits;
-  const double distance = relative_distance(logits, expected);
-  if (distance <= limit) return;
-  throw std::runtime_error(
-      fmt::format("the logits differ by {:.2g} from those of the whole text; the limit is {}",
-                  distance, limit));
+  model_.emplace(load_llama(file_));
+  text_.write_if_missing(*model_);
+  quality_ = measure_quality(*model_, text_.tokens(), text_.prompt().size() - 1);
+  pass_.emplace(*model_, text_.prompt().size(), Options{});
 }
 
 void Study::summarize(std::span<const Result> results, std::ostream& out) const {
@@ -134,15 +137,15 @@ void Study::summarize(std::span<const Result> results, std::ostream& out) const 
 
   const Quality& quality = *quality_;
   out << fmt::format(
-      "\nOn {} tokens {}\n"
+      "\nOn {}\n"
       "  Perplexity       {:.3f} with f32 activations, {:.3f} with int8\n"
       "What int8 activations change, against f32 ones and the same weights\n"
       "  KL divergence    {:.2g}\n"
       "  Top-1 agreement  {:.1f}%\n"
       "\nError from int8 activations: a median of {:.2f}% over {} matrices, and most in\n",
-      text_.size(), sampled_ ? "that the model wrote" : "from --tokens", quality.f32.perplexity,
-      quality.int8.perplexity, quality.kl_divergence, 100 * quality.top1_agreement,
-      100 * median_error(quality), quality.matrix_errors.size());
+      text_.describe("the model"), quality.f32.perplexity, quality.int8.perplexity,
+      quality.kl_divergence, 100 * quality.top1_agreement, 100 * median_error(quality),
+      quality.matrix_errors.size());
   for (const auto& [name, error] : worst_matrices(quality)) {
     out << fmt::format("  {:<20} {:.2f}%\n", name, 100 * error);
   }

@@ -6,11 +6,11 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "forward/model.hpp"
 #include "forward/pass.hpp"
 #include "groups/gguf/quality.hpp"
+#include "groups/gguf/text_flags.hpp"
 #include "harness/group.hpp"
 #include "workloads/model_file.hpp"
 
@@ -25,13 +25,21 @@ struct ForwardCase {
   [[nodiscard]] std::string name() const;
 };
 
-inline constexpr std::size_t kSampledTokens = 128;
+/// Packs the file, if no row has yet. The result refers to it.
+Llama load_llama(ModelFile& file);
+
+/// What that holds besides the file's packed matrices.
+double own_embedding_bytes(const GgufFile& file);
+
+/// Times a `pass` through `model` on the text's prompt. It must first give the `expected` logits,
+/// which were found in other batches. The result refers to the pass and the text.
+Workload feeding_workload(const Llama& model, Pass& pass, const ForwardCase& on, const Text& text,
+                          std::span<const float> expected);
 
 /// The model, its text and their quality, which the first row works out for all.
 class Study {
  public:
-  /// With an empty `text`, the model writes its own.
-  Study(ModelFile& file, std::vector<Token> text) : file_(file), text_(std::move(text)) {}
+  Study(ModelFile& file, Text text) : file_(file), text_(std::move(text)) {}
 
   /// The result refers to this study.
   Workload prepare(const ForwardCase& on);
@@ -41,12 +49,9 @@ class Study {
 
  private:
   void evaluate();
-  [[nodiscard]] std::span<const Token> timed_text() const;
-  void check_logits(const ForwardCase& on, std::span<const float> logits) const;
 
   ModelFile& file_;
-  std::vector<Token> text_;
-  bool sampled_ = text_.empty();
+  Text text_;
   std::optional<Llama> model_;
   std::optional<Quality> quality_;
   std::optional<Pass> pass_;  ///< Shared, so that alternating rows add no memory.

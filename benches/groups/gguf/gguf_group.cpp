@@ -13,7 +13,7 @@ constexpr const char* kUsualGgufRows =
 
 void add_gguf_rows(Registry& registry) {
   ModelFile* model = user_model();
-  if (model == nullptr) return registry.unavailable("gguf", "it needs --model=FILE.gguf");
+  if (model == nullptr) return registry.unavailable("gguf", "it needs one --model=FILE.gguf");
 
   registry.add_context("model", model->file().path().filename().string());
   registry.add_context("model_bytes", std::to_string(model->file().size_bytes()));
@@ -26,7 +26,7 @@ void add_gguf_rows(Registry& registry) {
 const Registration kGguf{{.name = "gguf",
                           .flags = {{.name = "--model",
                                      .value_name = "FILE.gguf",
-                                     .help = "Check and time this model on its own weights",
+                                     .help = "Check and time this model; several need --reference",
                                      .set = open_user_model,
                                      .default_filter = kUsualGgufRows}},
                           .add_rows = add_gguf_rows,

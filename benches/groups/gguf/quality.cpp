@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "forward/pass.hpp"
+#include "groups/gguf/distribution.hpp"
 #include "support/progress.hpp"
 
 namespace qkern::bench::forward {
@@ -16,10 +17,6 @@ namespace {
 
 constexpr Options kWithF32{.activations = Activations::f32};
 constexpr Options kWithInt8{.activations = Activations::int8};
-
-Token likeliest(std::span<const float> logits) {
-  return static_cast<Token>(std::ranges::max_element(logits) - logits.begin());
-}
 
 // The Gumbel-max trick: rounding changes the choice only in a near tie, so other tiers and commits
 // write the same text. A walk along cumulative probabilities would not.
@@ -32,33 +29,6 @@ Token sample(std::span<const float> logits, std::mt19937& random) {
   }
   return likeliest(noisy);
 }
-
-class Distribution {
- public:
-  explicit Distribution(std::span<const float> logits) : logits_(logits) {
-    const double highest = std::ranges::max(logits);
-    double total = 0;
-    for (const float logit : logits) total += std::exp(logit - highest);
-    log_total_ = highest + std::log(total);
-  }
-
-  [[nodiscard]] double log_probability(std::size_t token) const {
-    return logits_[token] - log_total_;
-  }
-
-  [[nodiscard]] double divergence_to(const Distribution& other) const {
-    double sum = 0;
-    for (std::size_t token = 0; token < logits_.size(); ++token) {
-      const double own = log_probability(token);
-      sum += std::exp(own) * (own - other.log_probability(token));
-    }
-    return std::max(sum, 0.0);
-  }
-
- private:
-  std::span<const float> logits_;
-  double log_total_;
-};
 
 class RelativeDistance {
  public:
@@ -89,14 +59,14 @@ void add_int8_activation_error(const Weights& weights, std::span<const float> in
   error.add(rounded, exact);
 }
 
+}  // namespace
+
 std::span<const float> logits_at(std::span<const float> batch, std::size_t first_position,
                                  std::size_t position, std::size_t vocabulary) {
   const auto logits = batch.subspan((position - first_position) * vocabulary, vocabulary);
   if (std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) return logits;
   throw std::runtime_error(fmt::format("the logits after token {} are not finite", position + 1));
 }
-
-}  // namespace
 
 std::vector<Token> sample_text(const Llama& model, std::size_t length) {
   Pass pass(model, length, kWithF32);

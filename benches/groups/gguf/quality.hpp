@@ -46,6 +46,10 @@ double working_bytes(const Architecture& architecture, std::size_t tokens);
 Quality measure_quality(const Llama& model, std::span<const Token> text,
                         std::size_t kept_position = 0);
 
+/// One position's share of a batch's logits. Throws if any is not finite.
+std::span<const float> logits_at(std::span<const float> batch, std::size_t first_position,
+                                 std::size_t position, std::size_t vocabulary);
+
 /// The L2 norm of the difference over that of `expected`; 0 if they are equal.
 double relative_distance(std::span<const float> actual, std::span<const float> expected);
 

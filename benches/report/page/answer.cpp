@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "report/page/parts.hpp"
+#include "report/page/run_charts.hpp"
 #include "report/standings.hpp"
 
 namespace qkern::compare::html {
@@ -35,7 +36,9 @@ bench::Table tokens_table(const Run& run) {
     for (const Row& row : run.rows) {
       const std::optional<double> tokens = row.counter("tokens_per_second");
       const std::vector<std::string_view> parts = bench::split(row.name, '/');
-      if (!tokens || parts.size() < 4 || parts[1].starts_with("forward_") != whole_model) continue;
+      if (!tokens || parts.size() < 4 || parts[0] == "recipes" ||
+          parts[1].starts_with("forward_") != whole_model)
+        continue;
       const bool on_gpu = parts[0] == "gpu";
       const std::string_view threads = parts[2].substr(0, parts[2].size() - 1);
       const std::string where =
@@ -54,7 +57,9 @@ bench::Table tokens_table(const Run& run) {
 
 std::string draw_answer(const Run& run) {
   namespace versus = bench::versus;
-  return draw_plain_table("Tokens a second", tokens_table(run)) +
+  return draw_plain_table("Recipes, with speeds in tokens a second",
+                          recipe_table(recipes_of(run))) +
+         draw_plain_table("Tokens a second", tokens_table(run)) +
          draw_plain_table("qkern's speed over the fastest rival's",
                           versus::table_of_leads(versus::standings(versus::measurements_of(run))));
 }

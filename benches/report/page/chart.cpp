@@ -71,10 +71,10 @@ std::string draw_series(const std::vector<Point>& points, std::size_t index, con
                                  ? fmt::format(R"(<path class="stem" d="M0 0v{:.1f}h-4h8"/>)",
                                                y.pixel(*point.roof) - y.pixel(point.y))
                                  : "";
-    marks += fmt::format(R"svg(<g data-row="{0}" transform="translate({1})">)svg"
+    marks += fmt::format(R"svg(<g data-row="{0}" transform="translate({1})"{5}>)svg"
                          "<title>{0}\n{2}</title>{3}{4}</g>\n",
                          escape_html(point.row), place, escape_html(point.detail), stem,
-                         marker_of(index));
+                         marker_of(index), point.hollow ? R"( class="hollow")" : "");
   }
   return fmt::format(R"(<g class="series {}">{}</g>)", colour_of(index), marks);
 }

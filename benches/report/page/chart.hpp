@@ -17,6 +17,7 @@ struct Point {
   double y = 0;
   std::string detail{};          // shown on hovering
   std::optional<double> roof{};  // the y that this point could reach
+  bool hollow = false;
 };
 
 // The line y = level, or y = level * x.

@@ -174,6 +174,39 @@ Section error_section(const std::vector<Rated>& rows) {
           charts.figures()};
 }
 
+Section recipe_section(const Run& run) {
+  const std::vector<bench::Recipe> recipes = recipes_of(run);
+  Section section{
+      "Quality against speed",
+      "Down and to the right is better. A hollow mark is beaten: another recipe is both "
+      "faster and nearer the reference.",
+      {}};
+  for (std::size_t phase = 0; phase < bench::kRecipePhases.size(); ++phase) {
+    Scatter chart{{"Tokens a second"}, {"KL divergence from the reference", Scale::powers_of_ten}};
+    for (const bench::Recipe& recipe : recipes) {
+      const double speed = recipe.speeds.at(phase).value_or(bench::Estimate{}).value;
+      if (!is_drawable(speed)) continue;
+      const bench::Recipe* rival = rival_that_beats(recipe, recipes, phase);
+      const std::string row =
+          fmt::format("recipes/{}/{}", recipe.name, bench::kRecipePhases.at(phase));
+      const auto timed = std::ranges::find_if(
+          run.rows, [&](const Row& each) { return each.name.starts_with(row); });
+      // The reference's own twin has no place on this scale but its floor.
+      chart.series[recipe.name].push_back(
+          {.row = timed->name,
+           .x = speed,
+           .y = std::clamp(recipe.kl_divergence(), 1e-6, 1e6),
+           .detail =
+               fmt::format("{:.3g} tokens/s, KL divergence {:.2g}{}", speed, recipe.kl_divergence(),
+                           rival != nullptr ? ", beaten by " + rival->name : ""),
+           .hollow = rival != nullptr});
+    }
+    if (chart.series.size() > 1)
+      section.figures.push_back({phase == 0 ? "On a prompt" : "Decoding", chart});
+  }
+  return section;
+}
+
 Section time_section(const Run& run) {
   constexpr std::string_view kPrefix = "time_share_";
   Section section{
@@ -193,9 +226,18 @@ Section time_section(const Run& run) {
 
 }  // namespace
 
+std::vector<bench::Recipe> recipes_of(const Run& run) {
+  std::vector<bench::Recipe> recipes;
+  for (const Row& row : run.rows) {
+    if (row.measured()) add_recipe_row(recipes, row.name, row.counters, row.spread, row.samples);
+  }
+  return recipes;
+}
+
 std::vector<Section> chart_run(const Run& run) {
   const std::vector<Rated> rows = rated_rows(run);
-  return {time_section(run), batch_section(rows), roofline_section(run, rows), error_section(rows)};
+  return {recipe_section(run), time_section(run), batch_section(rows), roofline_section(run, rows),
+          error_section(rows)};
 }
 
 }  // namespace qkern::compare::html

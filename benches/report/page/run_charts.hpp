@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/page/chart.hpp"
+#include "report/recipes.hpp"
 #include "runs/run.hpp"
 
 namespace qkern::compare::html {
@@ -14,6 +15,8 @@ struct Section {
   std::string legend;
   std::vector<Figure> figures;  // none if the run has no rows for it
 };
+
+std::vector<bench::Recipe> recipes_of(const Run& run);
 
 std::vector<Section> chart_run(const Run& run);
 
