@@ -233,19 +233,22 @@ struct NearestEntries {
       spans[span].search(values + span * Scales::kSpan);
       wanted[span] = spans[span].best_scale();
     }
-    // Gives each span the better of the two sub-scales around what it wants.
+    // Every sub-scale is tried, since entries that differ only in size fit at scales far apart.
     const auto error_with = [&](uint16_t scale_bits) {
       block.scale_bits = scale_bits;
-      const float inverse = inverse_of(half_to_float(scale_bits) / Scales::kLift);
       float total = 0;
       for (size_t span = 0; span < kSpans; ++span) {
-        const auto span_error = [&](int code) {
+        float least_error = kLargestFloat;
+        int8_t best = 1;
+        for (int code = 0; code <= kHighestSubCode; ++code) {
           block.sub_scales[span] = static_cast<int8_t>(Scales::sub_of(code));
-          return spans[span].fit(block.scale(span)).error(block.scale(span));
-        };
-        const float code = (wanted[span] * inverse - 1) / 2;
-        const int below = code < kHighestSubCode ? static_cast<int>(code) : kHighestSubCode - 1;
-        total += span_error(best_of({below, below + 1}, span_error));
+          const float error = spans[span].fit(block.scale(span)).error(block.scale(span));
+          if (error >= least_error) continue;
+          least_error = error;
+          best = block.sub_scales[span];
+        }
+        block.sub_scales[span] = best;
+        total += least_error;
       }
       return total;
     };
