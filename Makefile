@@ -8,7 +8,7 @@ REPOSITORY ?= HuggingFaceTB/SmolLM2-135M-Instruct
 RECIPES ?= Q4_K_M Q8_0
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-PACKAGES := g++ cmake ninja-build git binutils libxsimd-dev libbenchmark-dev libgtest-dev \
+PACKAGES := g++ cmake ninja-build git binutils pkgconf libxsimd-dev libbenchmark-dev libgtest-dev \
   libgmock-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-dev libboost-context-dev
 
 # Lets ccache, if it is installed, reuse objects across clones.
@@ -68,12 +68,11 @@ versus: packages  ## install oneDNN, ONNX Runtime and XNNPACK, and measure qkern
 	GLIBC_TUNABLES=$${GLIBC_TUNABLES-glibc.malloc.hugetlb=1} \
 	  $(BUILD)/versus/bin/qkern-bench --versus --results-dir=results/versus $(rows) $(ARGS)
 
-# ggml lends it threads, so it takes no OpenMP runtime of its own.
 ggml-backend:  ## build the llama.cpp back end, build/ggml/libggml-qkern.so; GGML_SOURCE=llama.cpp/ggml
 	$(if $(value GGML_SOURCE),,$(error make ggml-backend needs GGML_SOURCE=<llama.cpp's folder ggml>))
 	$(MAKE) packages PACKAGES='g++ cmake ninja-build git libxsimd-dev'
 	$(call configure,$(BUILD)/ggml,-DQKERN_GGML_SOURCE="$$(realpath -m -- "$(GGML_SOURCE)")" \
-	  -DQKERN_OPENMP=OFF -DQKERN_GPU=off -DQKERN_BUILD_BENCHES=OFF -DQKERN_BUILD_TESTS=OFF)
+	  -DQKERN_GPU=off -DQKERN_BUILD_BENCHES=OFF -DQKERN_BUILD_TESTS=OFF)
 	$(call compile,$(BUILD)/ggml,ggml-qkern)
 
 compilers: configure  ## measure the kernels as each installed compiler builds them

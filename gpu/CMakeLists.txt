@@ -3,7 +3,6 @@ if(QKERN_GPU_BACKEND STREQUAL "off")
   return()
 endif()
 include(cmake/kernels.cmake)
-find_package(Threads REQUIRED)
 
 # The code that is the same on every back end.
 add_library(qkern_gpu_common OBJECT
@@ -69,6 +68,8 @@ add_custom_command(OUTPUT identity.cpp
   COMMENT "Fingerprinting the GPU library" VERBATIM)
 target_sources(qkern_gpu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/identity.cpp")
 
-install(TARGETS qkern_gpu EXPORT qkernTargets)
-install(TARGETS qkern-gpu-worker)
-install(DIRECTORY include/ TYPE INCLUDE)
+qkern_install_part(qkern_gpu "${CMAKE_INSTALL_LIBDIR}")
+if(QKERN_INSTALL)
+  install(TARGETS qkern-gpu-worker OPTIONAL)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endif()

@@ -12,4 +12,4 @@ target_compile_definitions(qkern-compare PRIVATE QKERN_VERSION="${PROJECT_VERSIO
 # Nothing in main.cpp is hot, and optimizing CLI11 triples its compile time.
 target_compile_options(qkern-compare PRIVATE -O0)
 target_link_libraries(qkern-compare PRIVATE qkern_compare CLI11::CLI11)
-install(TARGETS qkern-compare EXPORT qkernTargets)
+qkern_install_part(qkern-compare "${CMAKE_INSTALL_BINDIR}")

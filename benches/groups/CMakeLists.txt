@@ -23,7 +23,7 @@ add_dependencies(qkern-bench qkern_build_info)
 qkern_own_target(qkern-bench)
 set_source_files_properties(ceiling/plain_loops.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize")
-install(TARGETS qkern-bench)
+qkern_install_part(qkern-bench "${CMAKE_INSTALL_BINDIR}")
 
 add_library(qkern_quality STATIC gguf/fidelity.cpp gguf/quality.cpp gguf/tokens.cpp)
 qkern_own_target(qkern_quality)

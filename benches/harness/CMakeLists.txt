@@ -23,4 +23,4 @@ target_link_libraries(qkern_bench_main
 # Without this, an edit elsewhere moves a loop across a cache line and changes its time.
 target_compile_options(qkern_bench_main PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-falign-functions=64;-falign-loops=64>")
-install(TARGETS qkern_bench_main EXPORT qkernTargets)
+qkern_install_part(qkern_bench_main "${CMAKE_INSTALL_LIBDIR}")

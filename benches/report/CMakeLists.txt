@@ -30,4 +30,4 @@ qkern_own_target(qkern-versus-report)
 # Nothing in it is hot, and CLI11 is slow to optimize.
 target_compile_options(qkern-versus-report PRIVATE -O0)
 target_link_libraries(qkern-versus-report PRIVATE qkern_standings CLI11::CLI11)
-install(TARGETS qkern-versus-report EXPORT qkernTargets)
+qkern_install_part(qkern-versus-report "${CMAKE_INSTALL_BINDIR}")

@@ -197,9 +197,7 @@ TEST_F(GgufRows, ProductsCountTokensWorkAndThreads) {
   }
   EXPECT_NEAR(roofline, row["roofline"], 1e-6);
   EXPECT_EQ(row["left_out_share"], 0);
-#ifdef _OPENMP
   EXPECT_EQ(row["threads_used"], 2);
-#endif
 }
 
 TEST_F(GgufRows, TheSummaryNamesWhatIsLeftOut) {

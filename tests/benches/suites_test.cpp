@@ -91,9 +91,7 @@ TEST_F(Suites, BatchesAndThreadsAreSwept) {
               testing::ElementsAre(
                   "model/q8_0_a8/1t_hot/2x512x64", "model/q8_0_a8/3t_hot/2x512x64/real_time",
                   "model/q8_0_a8/1t_hot/5x512x64", "model/q8_0_a8/3t_hot/5x512x64/real_time"));
-#ifdef _OPENMP
   EXPECT_EQ(report["benchmarks"][1]["threads_used"], 3);
-#endif
   for (const std::string list : {"", "0", "1,", "1,,2", "-1", "two", "99999"}) {
     expect_refusal(QKERN_BENCH, {"--batch=" + list}, "--batch: expected a whole number");
     expect_refusal(QKERN_BENCH, {"--threads=" + list}, "--threads: expected a whole number");

@@ -61,9 +61,7 @@ TEST(ForwardPass, Int8LogitsHaveTheSameBitsInAnyBatchOnAnyThreads) {
           << batch << " tokens at once on " << threads << " threads";
       EXPECT_EQ(last_product_path().activations, Activations::int8);
     }
-#ifdef _OPENMP
     EXPECT_TRUE(threads < 2 || last_product_path().threads > 1);
-#endif
   }
 }
 

@@ -53,9 +53,7 @@ TEST_F(ForwardRows, ReportSpeedAndQualityOnTheGivenTokens) {
   const auto counter = [&](std::size_t row, const std::string& name) {
     return rows[row].at(name).get<double>();
   };
-#ifdef _OPENMP
   EXPECT_EQ(counter(3, "threads_used"), 3);
-#endif
   EXPECT_NEAR(counter(0, "perplexity") / quality.int8.perplexity, 1, 1e-6);
   EXPECT_NEAR(counter(7, "perplexity") / quality.f32.perplexity, 1, 1e-6);
   EXPECT_NEAR(counter(1, "kl_divergence") / quality.kl_divergence, 1, 1e-3);

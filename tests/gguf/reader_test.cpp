@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include <qkern/gguf.hpp>
 
@@ -42,9 +42,11 @@ std::string error_of(const std::function<void()>& call) {
 
 class Gguf : public testing::Test {
  protected:
+  // No single code page of Windows has all of this name's letters.
   Gguf() {
-    std::string name = testing::TempDir() + "gguf-XXXXXX";
-    folder_ = mkdtemp(name.data());
+    folder_ = fs::temp_directory_path() / u8"gguf-\u00e9\u0416\u6a21\U0001F999-";
+    folder_ += std::to_string(std::random_device()());
+    fs::create_directory(folder_);
   }
   ~Gguf() override { fs::remove_all(folder_); }
 
@@ -284,8 +286,10 @@ TEST_F(Gguf, SaysWhatAFileIsInstead) {
 
   EXPECT_THAT(refusal_at(folder_ / "absent"), HasSubstr("absent: cannot open it: No such file"));
   EXPECT_THAT(refusal_at(folder_), HasSubstr("a folder"));
+#if !defined(_WIN32)
   ASSERT_EQ(mkfifo((folder_ / "fifo").c_str(), 0600), 0);
   EXPECT_THAT(refusal_at(folder_ / "fifo"), HasSubstr("a pipe"));
+#endif
 }
 
 TEST_F(Gguf, ChecksCountsAgainstTheLimitsAndTheFilesSize) {
@@ -296,17 +300,18 @@ TEST_F(Gguf, ChecksCountsAgainstTheLimitsAndTheFilesSize) {
   EXPECT_THAT(refusal(header(1000, 0)), HasSubstr("the header needs at least 23992 bytes more"));
   EXPECT_THAT(refusal(header(0, 65537)), HasSubstr("keys, over the limit"));
   EXPECT_THAT(refusal(GgufWriter().value(std::string(65536, 'k'), 1)), HasSubstr("bytes of name"));
-  EXPECT_THAT(refusal(GgufWriter().raw_value("k", 8, encode(1L << 31))),
+  EXPECT_THAT(refusal(GgufWriter().raw_value("k", 8, encode(std::int64_t{1} << 31))),
               HasSubstr("bytes of text"));
-  EXPECT_THAT(refusal(GgufWriter().raw_value("k", 9, encode(10) + encode(1L << 61))),
+  EXPECT_THAT(refusal(GgufWriter().raw_value("k", 9, encode(10) + encode(std::int64_t{1} << 61))),
               HasSubstr("array elements, over the limit"));
   std::string nest;
   for (int level = 0; level < 9; ++level) nest += encode(9) + encode(1L);
   EXPECT_THAT(refusal(GgufWriter().raw_value("k", 9, nest)), HasSubstr("9 levels of arrays"));
   EXPECT_THAT(refusal(GgufWriter().entry("t", kF32, {1, 1, 1, 1, 1}, 0)),
               HasSubstr("5 dimensions"));
-  EXPECT_THAT(refusal(GgufWriter().entry("t", kF32, {1UL << 32, 1UL << 32}, 0)),
-              HasSubstr("more values than the limit"));
+  EXPECT_THAT(
+      refusal(GgufWriter().entry("t", kF32, {std::uint64_t{1} << 32, std::uint64_t{1} << 32}, 0)),
+      HasSubstr("more values than the limit"));
   EXPECT_THAT(refusal(GgufWriter().value("split.count", 10'000)), HasSubstr("10000 shards"));
 }
 

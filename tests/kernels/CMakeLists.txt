@@ -2,16 +2,12 @@
 # Every format takes over a minute to compile, so the variants of flags have only three.
 option(QKERN_TEST_FLAG_VARIANTS "Also test the library under other compiler flags" ON)
 
-# qkern::qkern without OpenMP.
-add_library(qkern_serial INTERFACE)
-target_include_directories(qkern_serial INTERFACE
-  $<TARGET_PROPERTY:qkern,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(qkern_serial INTERFACE xsimd)
-
 add_library(kernel_suite OBJECT
-  main.cpp suite.cpp arguments_test.cpp dispatch_test.cpp huge_test.cpp norm_test.cpp
-  product_test.cpp qgemm_test.cpp quantize_test.cpp thread_count_test.cpp threads_test.cpp
-  weights_test.cpp)
+  main.cpp suite.cpp arguments_test.cpp dispatch_test.cpp norm_test.cpp
+  product_test.cpp qgemm_test.cpp quantize_test.cpp threads_test.cpp weights_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(kernel_suite PRIVATE huge_test.cpp thread_count_test.cpp)
+endif()
 # One translation unit reads GoogleTest's headers once; the time is spent in the oracle and kernels.
 set_target_properties(kernel_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(heap_meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -22,8 +18,8 @@ target_link_libraries(kernel_suite PRIVATE qkern::qkern GTest::gtest)
 add_library(format_suite OBJECT
   borrowed_weights_test.cpp coarse_activations_test.cpp documented_paths.cpp experts_test.cpp
   format_samples.cpp formats_test.cpp matmul_arguments_test.cpp matmul_test.cpp matrix_unit_test.cpp
-  partition_test.cpp pool_test.cpp quantizers_test.cpp read_order_test.cpp share_test.cpp
-  shared_activations_test.cpp strip_shape_test.cpp)
+  partition_test.cpp pool_test.cpp quantizers_test.cpp range_test.cpp read_order_test.cpp
+  share_test.cpp shared_activations_test.cpp strip_shape_test.cpp)
 set_target_properties(format_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(format_suite PRIVATE -Og -ffp-contract=off)
 target_compile_definitions(format_suite PRIVATE QKERN_COMPILED)
@@ -31,14 +27,14 @@ target_link_libraries(format_suite PRIVATE qkern::qkern GTest::gtest)
 qkern_test_target(format_suite)
 
 # AddressSanitizer has its own operator new, which catches more than the counting one would.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*address")
   target_sources(kernel_suite PRIVATE heap_meter.cpp heap_test.cpp)
   target_sources(format_suite PRIVATE engine_heap_test.cpp)
 endif()
 
 add_library(kernel_oracle OBJECT oracle.cpp)
 target_compile_options(kernel_oracle PRIVATE -O3 -ffp-contract=off)
-target_link_libraries(kernel_oracle PRIVATE qkern_serial)
+target_link_libraries(kernel_oracle PRIVATE qkern_without_openmp)
 
 qkern_test_target(kernel_suite)
 qkern_test_target(kernel_oracle)
@@ -95,7 +91,7 @@ if(QKERN_TEST_FLAG_VARIANTS AND NOT CMAKE_CROSSCOMPILING)
   run_kernel_suite(kernels_fast_math kernels_fast_math_test
     "*Refuse*:*NonFinite*:*QgemmGives*:*GemvGives*:*NormsGive*:*PromisedAccuracy/*")
 
-  add_kernel_suite(kernels_bare_test qkern_serial -fno-exceptions)
+  add_kernel_suite(kernels_bare_test qkern_without_openmp -fno-exceptions)
   target_sources(kernels_bare_test PRIVATE no_exceptions_test.cpp)
   run_kernel_suite(kernels_without_openmp_or_exceptions kernels_bare_test "-${slow}:*Refuse*")
 endif()
@@ -116,7 +112,7 @@ target_link_libraries(races_test PRIVATE qkern::qkern)
 # .ci/inner-loops compiles this to assembly; the target is for the linters.
 add_library(inner_loops OBJECT EXCLUDE_FROM_ALL inner_loops/tiles.cpp)
 qkern_test_target(inner_loops)
-target_link_libraries(inner_loops PRIVATE qkern_serial)
+target_link_libraries(inner_loops PRIVATE qkern_without_openmp)
 
 # The rest is built on request, by .ci/tiers.
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -172,5 +172,23 @@ TEST(BorrowedWeights, RefusesBadMemoryAndRowsBeforeWriting) {
   EXPECT_EQ(std::ranges::count(memory, std::byte{0xff}), std::ssize(memory));
 }
 
+TEST(Copies, OneWithoutMemoryThrowsAndChangesNothing) {
+  Random random(1);
+  const Weights large = random_weights(Format::q8_0, 32, 64, random);
+  Weights small = random_weights(Format::q4_0, 16, 32, random);
+  const std::vector<std::byte> bytes = bytes_of(small);
+  QuantizedActivations many, few;
+  many.assign(random.gaussians(4 * 64), 4, 64);
+  few.assign(std::vector(32, 2.0f), 1, 32);
+
+  std::pmr::memory_resource* const usual =
+      std::pmr::set_default_resource(std::pmr::null_memory_resource());
+  EXPECT_THROW(small = large, std::bad_alloc);
+  EXPECT_THROW(few = many, std::bad_alloc);
+  std::pmr::set_default_resource(usual);
+  EXPECT_EQ(bytes_of(small), bytes);
+  EXPECT_EQ(std::vector(few.values().begin(), few.values().end()), std::vector(32, 2.0f));
+}
+
 }  // namespace
 }  // namespace qkern::test

@@ -4,7 +4,7 @@
 #if defined(__aarch64__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
-#else
+#elif defined(__linux__)
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif
@@ -39,7 +39,9 @@ TEST(Dispatch, SupportAgreesWithTheSystem) {
                 library::uses_emulated_instructions(Isa::avx512_vnni));
   // Linux says whether it offers the matrix registers, which it can only on a CPU that has them.
   std::uint64_t offered = 0;
+#if defined(__linux__)
   syscall(SYS_arch_prctl, 0x1021, &offered);
+#endif
   EXPECT_EQ(library::isa_supported(Isa::amx),
             (offered >> 18 & 1) != 0 && !library::uses_emulated_instructions(Isa::avx512_vnni));
   EXPECT_FALSE(library::isa_built_in(Isa::neon_dotprod));

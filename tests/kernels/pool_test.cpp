@@ -1,12 +1,10 @@
 // Whose threads do the work: a caller's pool, qkern's own, and those of a forked child.
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <thread>
 
-#ifdef _OPENMP
-#include <omp.h>
+#if defined(__linux__)
+#include <sys/wait.h>
+#include <unistd.h>
 #endif
 
 #include "../../examples/jthread_pool.hpp"
@@ -35,10 +33,6 @@ class SerialPool final : public ThreadPool {
   int threads_;
 };
 
-std::ptrdiff_t threads_in_this_process() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
 class Threads : public testing::Test {
  protected:
   static constexpr size_t kM = 9;
@@ -66,14 +60,10 @@ TEST_P(Tier, EveryProductSharesItsWorkAmongTheThreadsAskedFor) {
   }
 }
 
-TEST_F(Threads, ACallersPoolGivesTheSameBitsAndQkernStartsNone) {
-  std::thread([&] {
-    JthreadPool pool(3);
-    const std::ptrdiff_t before = threads_in_this_process();
-    EXPECT_TRUE(same_bits(product({.threads = 8, .pool = &pool}), expected_));
-    EXPECT_EQ(last_product_path().threads, 3);
-    EXPECT_LE(threads_in_this_process(), before);
-  }).join();
+TEST_F(Threads, ACallersPoolGivesTheSameBits) {
+  JthreadPool pool(3);
+  EXPECT_TRUE(same_bits(product({.threads = 8, .pool = &pool}), expected_));
+  EXPECT_EQ(last_product_path().threads, 3);
 }
 
 TEST_F(Threads, APoolMayRunAnotherProductWhileItsCallerWaits) {
@@ -89,20 +79,50 @@ TEST_F(Threads, AnEmptyPoolIsRefused) {
 }
 
 #ifdef _OPENMP
-TEST_F(Threads, QkernStartsTheThreadsAskedFor) {
-  std::thread([&] {
-    const std::ptrdiff_t before = threads_in_this_process();
-    EXPECT_TRUE(same_bits(product({.threads = 4}), expected_));
-    EXPECT_EQ(last_product_path().threads, 4);
-    EXPECT_GT(threads_in_this_process(), before);
-  }).join();
-}
-
 TEST_F(Threads, OpenMpsLimitHolds) {
   product({.threads = 4});
   EXPECT_EQ(last_product_path().threads, std::min(4, omp_get_thread_limit()));
 }
 
+TEST_F(Threads, OpenMpPoolRunsOnTheApplicationsTeam) {
+  const int usual = omp_get_max_threads();
+  omp_set_num_threads(3);
+  OpenMpPool pool;
+  EXPECT_TRUE(same_bits(product({.threads = 8, .pool = &pool}), expected_));
+  EXPECT_EQ(last_product_path().threads, 3);
+
+  std::vector<int> members(3, -1);
+  int* const first = members.data();
+  pool.run(3, {[](const void* context, int index) noexcept {
+                 (*static_cast<int* const*>(context))[index] = omp_get_thread_num();
+               },
+               &first});
+  EXPECT_EQ(members, std::vector({0, 1, 2}));
+#pragma omp parallel num_threads(2)
+  EXPECT_EQ(pool.threads(), 1);
+  omp_set_num_threads(usual);
+}
+#endif
+
+#if defined(__linux__)
+std::ptrdiff_t threads_in_this_process() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST_F(Threads, QkernStartsThoseAskedForUnlessItHasAPool) {
+  std::thread([&] {
+    JthreadPool pool(3);
+    const std::ptrdiff_t before = threads_in_this_process();
+    product({.threads = 4, .pool = &pool});
+    EXPECT_LE(threads_in_this_process(), before);
+    EXPECT_TRUE(same_bits(product({.threads = 4}), expected_));
+    EXPECT_EQ(last_product_path().threads, 4);
+    EXPECT_GT(threads_in_this_process(), before);
+  }).join();
+}
+#endif
+
+#if defined(__linux__) && defined(_OPENMP)
 TEST_F(Threads, AForkedChildHasThreadsOfItsOwn) {
   if (std::getenv("QKERN_TEST_EMULATOR") != nullptr)
     GTEST_SKIP() << "QEMU cannot start threads after a fork";

@@ -11,7 +11,7 @@
 #include <set>
 #include <thread>
 
-#include <qkern/base/platform.hpp>
+#include <qkern/base/system/cpus.hpp>
 #include <qkern/engine/team.hpp>
 
 #include "kernels/suite.hpp"
@@ -47,7 +47,6 @@ TEST(ThreadCount, OnlyLargeProductsLeaveTheCallingThread) {
   EXPECT_EQ(starts_threads({256, 512, 512}), library::max_threads() > 1);
 }
 
-#ifdef _OPENMP
 // A helper stalls for several times what the call has taken. Returns the threads then on offer.
 size_t threads_after_a_stall(detail::Team& team) {
   const auto start = std::chrono::steady_clock::now();
@@ -77,7 +76,6 @@ TEST(ThreadCount, IsLowerForAWhileAfterAHelperHeldACallUp) {
     EXPECT_EQ(team.useful_threads(), usual);
   }).join();
 }
-#endif
 
 // CTest runs this with and without OMP_NUM_THREADS.
 TEST(ThreadCount, RespectsTheEnvironment) {
@@ -88,9 +86,6 @@ TEST(ThreadCount, RespectsTheEnvironment) {
 }
 
 TEST(ThreadCount, RespectsCpuAffinity) {
-#ifdef __clang__
-  GTEST_SKIP() << "Clang's OpenMP runtime reads the affinity only once";
-#endif
   std::thread([] {
     cpu_set_t one_cpu;
     CPU_ZERO(&one_cpu);

@@ -1,5 +1,9 @@
 // No thread count changes a bit of a result, and any number of threads may call at once.
+#include <atomic>
+#include <chrono>
 #include <thread>
+
+#include <qkern/engine/team.hpp>
 
 #include "kernels/suite.hpp"
 
@@ -148,6 +152,26 @@ TEST_P(Tier, ManyThreadsMayCallAtOnce) {
       running[caller] = std::jthread([&, caller] { callers.call_repeatedly(caller); });
     }
   }
+}
+
+TEST(Team, AHelperWorksWhileTheCallerWaitsAndAgainAfterSleeping) {
+  std::thread([] {
+    for (int call = 0; call < 2; ++call) {
+      std::atomic<bool> helper_came = false;
+      const auto task = [&](int thread) {
+        if (thread != 0) helper_came = true;
+        for (int waits = 0; !helper_came && waits < 10'000; ++waits) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+      };
+      const auto call_task = [](const void* context, int thread) noexcept {
+        (*static_cast<decltype(&task)>(context))(thread);
+      };
+      detail::Team::of_this_thread()->run(2, {call_task, &task});
+      EXPECT_TRUE(helper_came);
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }).join();
 }
 
 #ifdef _OPENMP

@@ -10,7 +10,8 @@ if(xsimd_include_dir IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
 endif()
 FetchContent_GetProperties(xsimd)
 
-foreach(script IN ITEMS find_package fetch_content readme_example norms_only named_formats wrong_dot set_up)
+foreach(script IN ITEMS find_package fetch_content headers_alone c_library release_in_symbols
+    readme_example norms_only named_formats wrong_dot set_up)
   add_test(NAME packaging_${script}
     COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set(environment

@@ -7,6 +7,7 @@ if grep -rlF -e "$PWD/" -e "$QKERN_BUILD/" --include='*.cmake' "$scratch/prefix"
   fail "the installed package refers to the source or build tree"
 fi
 build_and_run_consumer -DCMAKE_PREFIX_PATH="$scratch/prefix"
+[[ -x $scratch/build/compiled_consumer ]] || fail "qkern::compiled was not found"
 
 if ((QKERN_HAS_PROGRAMS)); then
   "$scratch/prefix/bin/qkern-bench" --list-isas

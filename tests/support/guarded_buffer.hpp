@@ -1,15 +1,14 @@
 // Buffers that fault when a kernel touches a byte beyond them, with or without a sanitizer.
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <span>
 #include <vector>
+
+#include "support/pages.hpp"
 
 namespace qkern::test {
 
@@ -27,14 +26,14 @@ template <typename T>
 class GuardedBuffer {
  public:
   GuardedBuffer(std::size_t count, Placement placement) {
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t page = page_bytes();
     const std::size_t usable_bytes = ((count + 1) * sizeof(T) + page - 1) / page * page;
     const std::size_t mapped_bytes = usable_bytes + 2 * page;
-    void* start = mmap(nullptr, mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) die("mmap");
+    void* start = reserve_pages(mapped_bytes);
+    if (start == nullptr) die("reserve_pages");
     mapping_ = {static_cast<std::byte*>(start), mapped_bytes};
     usable_ = mapping_.subspan(page, usable_bytes);
-    if (mprotect(usable_.data(), usable_bytes, PROT_READ | PROT_WRITE) != 0) die("mprotect");
+    if (!open_pages(usable_)) die("open_pages");
 
     std::size_t offset = 0;
     if (placement == Placement::before_guard) offset = usable_bytes - count * sizeof(T);
@@ -50,7 +49,7 @@ class GuardedBuffer {
 
   GuardedBuffer(const GuardedBuffer&) = delete;
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
-  ~GuardedBuffer() { munmap(mapping_.data(), mapping_.size()); }
+  ~GuardedBuffer() { free_pages(mapping_); }
 
   std::span<T> span() const { return values_; }
   std::vector<T> to_vector() const { return {values_.begin(), values_.end()}; }

@@ -13,7 +13,7 @@
 
 #include "qkern/base/config.hpp"
 #include "qkern/base/error.hpp"
-#include "qkern/base/platform.hpp"
+#include "qkern/base/system/pages.hpp"
 
 namespace qkern {
 namespace detail {
@@ -99,7 +99,7 @@ class ArenaResource final : public ArenaState {
 
 /// A bump allocator over one block. Every allocation starts on a 64-byte boundary and takes a
 /// multiple of 64 bytes. Memory is zero the first time it is handed out. Not thread-safe.
-class WeightArena {
+class QKERN_VERSIONED WeightArena {
  public:
   /// Takes `bytes` from the heap. Throws std::bad_alloc, or std::invalid_argument for a size that
   /// no heap has.

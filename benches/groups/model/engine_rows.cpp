@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <qkern/arena.hpp>
+#include <qkern/threads.hpp>
 
 #include "workloads/decoder_layer.hpp"
 #include "workloads/last_built.hpp"
@@ -109,12 +110,13 @@ class Qkv {
   Buffer<float> out_;
 };
 
-Row qkv_row(const std::string& way, QkvCalls calls, std::size_t m, Mode mode) {
+Row qkv_row(const std::string& way, QkvCalls calls, std::size_t m, Mode mode,
+            ThreadPool* pool = nullptr) {
   const RowName name{"model", "qkv_" + way, "", mode, {m, kJoinedRows, kLayerWidth}};
   const Cost cost = matmul_cost(kQkvFormat, Activations::int8, name.shape);
   return product_row(name.text(), mode, cost, Isa::automatic, [=] {
     const auto qkv = std::make_shared<Qkv>(
-        m, Options{.threads = mode.threads, .activations = Activations::int8});
+        m, Options{.threads = mode.threads, .activations = Activations::int8, .pool = pool});
     const double error = qkv->check(calls);
     return noting_threads({.loop = repeat([=] { qkv->multiply(calls); }), .error = error}, mode);
   });
@@ -141,6 +143,10 @@ void add_engine_rows(Registry& registry) {
   for_each_case([&](std::size_t m, Mode mode) {
     registry.add(qkv_row("three_calls", QkvCalls::three, m, mode));
     registry.add(qkv_row("one_call", QkvCalls::one, m, mode));
+#if defined(_OPENMP)
+    static OpenMpPool pool;
+    if (mode.threads != 1) registry.add(qkv_row("openmp_pool", QkvCalls::one, m, mode, &pool));
+#endif
     registry.add(qkv_row("joined", QkvCalls::joined, m, mode));
   });
   for (const Format format : all_formats) {

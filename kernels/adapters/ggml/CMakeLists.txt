@@ -24,7 +24,8 @@ target_include_directories(ggml-qkern SYSTEM PRIVATE
   "${ggml}/include" "${ggml}/src" "${ggml}/src/ggml-cpu")
 target_compile_definitions(ggml-qkern PRIVATE
   QKERN_GGML_VERSION="${version}" QKERN_GGML_COMMIT="${commit}")
-target_link_libraries(ggml-qkern PRIVATE qkern::compiled ${CMAKE_DL_LIBS})
+# ggml lends it threads, so it takes no OpenMP runtime of its own.
+target_link_libraries(ggml-qkern PRIVATE qkern_compiled_without_openmp ${CMAKE_DL_LIBS})
 # ggml's list of buffer types points into the library until the process ends.
 target_link_options(ggml-qkern PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
 set_target_properties(ggml-qkern PROPERTIES

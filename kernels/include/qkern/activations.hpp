@@ -26,10 +26,14 @@ struct Strided {
 
 /// Rows as Activations::int8 would quantize them, and as they are, for weights in a float format.
 /// Its memory only grows, so a warm `assign` allocates nothing. One that throws changes nothing.
-class QuantizedActivations {
+class QKERN_VERSIONED QuantizedActivations {
  public:
   QKERN_MEMBER QuantizedActivations() = default;
-  QKERN_COPYABLE(QuantizedActivations);
+  QKERN_MEMBER QuantizedActivations(const QuantizedActivations&) = default;
+  QKERN_MEMBER QuantizedActivations& operator=(const QuantizedActivations& other) {
+    return *this = QuantizedActivations(other);
+  }
+  QKERN_MOVABLE(QuantizedActivations);
 
   /// The memory that quantize_into fills for `m` rows of `cols`: `m` times that of one row. Throws
   /// std::invalid_argument if that overflows.

@@ -13,7 +13,7 @@ namespace qkern {
 
 /// `cols` is a multiple of 32.
 /// Also has rows(), cols(), dequantize_row(), memory_bytes() and bytes_needed().
-class BlockInt4Weights : public detail::FixedWeights<Format::q4_0> {
+class QKERN_VERSIONED BlockInt4Weights : public detail::FixedWeights<Format::q4_0> {
  public:
   /// A Q4_0 block: a little-endian f16 scale, then 16 bytes. Byte j holds value j in its low nibble
   /// and value j + 16 in its high one, each plus 8.

@@ -22,7 +22,7 @@
 namespace qkern {
 
 /// Valid as long as the GgufFile that it came from, or a copy of that.
-struct GgufTensor {
+struct QKERN_VERSIONED GgufTensor {
   std::string_view name;
   std::string_view type_name;    ///< As GGUF spells it, such as "Q4_K"; "unknown" for a newer type.
   std::optional<Format> format;  ///< Empty for a type that qkern lacks.
@@ -56,7 +56,7 @@ struct GgufTensor {
 };
 
 /// Immutable, so threads may share one. Copies share the mapping. Every failure is a GgufError.
-class GgufFile {
+class QKERN_VERSIONED GgufFile {
  public:
   /// `path` may be any shard of a split model, and opens the whole model.
   QKERN_MEMBER explicit GgufFile(const std::filesystem::path& path)
@@ -66,7 +66,7 @@ class GgufFile {
   /// Reads a whole model from `bytes`, which must outlive the result. Errors call it `name`.
   [[nodiscard]] QKERN_MEMBER static GgufFile from_memory(std::span<const std::byte> bytes,
                                                          const std::string& name = "memory") {
-    return {name, detail::gguf::only_shard(bytes, name)};
+    return {detail::path_of_text(name), detail::gguf::only_shard(bytes, name)};
   }
 
   [[nodiscard]] QKERN_MEMBER const std::filesystem::path& path() const noexcept { return path_; }
@@ -87,7 +87,8 @@ class GgufFile {
   /// Throws if there is no tensor of that `name`.
   [[nodiscard]] QKERN_MEMBER const GgufTensor& tensor(std::string_view name) const {
     if (const GgufTensor* found = find(name)) return *found;
-    detail::gguf::refuse(path_.string(), "it has no tensor ", detail::gguf::in_quotes(name));
+    detail::gguf::refuse(detail::text_of_path(path_), "it has no tensor ",
+                         detail::gguf::in_quotes(name));
   }
 
   /// The metadata's keys, sorted.
@@ -103,14 +104,15 @@ class GgufFile {
   /// other mismatch is an error.
   template <class T>
   [[nodiscard]] QKERN_MEMBER std::optional<T> find_value(std::string_view key) const {
-    return detail::gguf::find_value<T>(metadata_, key, path_.string());
+    return detail::gguf::find_value<T>(metadata_, key, detail::text_of_path(path_));
   }
 
   /// As find_value, but throws if there is no such `key`.
   template <class T>
   [[nodiscard]] QKERN_MEMBER T value(std::string_view key) const {
     if (std::optional<T> found = find_value<T>(key)) return *std::move(found);
-    detail::gguf::refuse(path_.string(), "its metadata has no key ", detail::gguf::in_quotes(key));
+    detail::gguf::refuse(detail::text_of_path(path_), "its metadata has no key ",
+                         detail::gguf::in_quotes(key));
   }
 
  private:

@@ -13,7 +13,7 @@ namespace qkern {
 
 /// Each row is quantize_f32_to_int4's result for it.
 /// Also has rows(), cols(), dequantize_row(), row_scale(), memory_bytes() and bytes_needed().
-class Int4Weights : public detail::FixedWeights<Format::row_int4> {
+class QKERN_VERSIONED Int4Weights : public detail::FixedWeights<Format::row_int4> {
  public:
   QKERN_MEMBER Int4Weights() = default;
   QKERN_COPYABLE(Int4Weights);

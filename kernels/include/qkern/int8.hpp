@@ -14,7 +14,7 @@ namespace qkern {
 
 /// int8 weights with one f32 scale a row.
 /// Also has rows(), cols(), dequantize_row(), row_scale(), memory_bytes() and bytes_needed().
-class Int8Weights : public detail::FixedWeights<Format::row_int8> {
+class QKERN_VERSIONED Int8Weights : public detail::FixedWeights<Format::row_int8> {
  public:
   QKERN_MEMBER Int8Weights() = default;
   QKERN_COPYABLE(Int8Weights);

@@ -18,7 +18,7 @@
 namespace qkern {
 
 /// One of several products of the same activations.
-struct Projection {
+struct QKERN_VERSIONED Projection {
   const Weights& weights;
   std::span<float> out;
   Output output = {};

@@ -33,7 +33,7 @@ template <class Unused>
 /// `rows` outputs by `cols` inputs. It never changes, so threads may share it. It owns its memory
 /// or borrows it: a copy of an owner goes to the default resource, and one of a borrower borrows.
 /// The resource or the borrowed memory must outlive it.
-class Weights {
+class QKERN_VERSIONED Weights {
  public:
   /// No rows, in the format f32.
   QKERN_MEMBER Weights() = default;

@@ -13,8 +13,10 @@ endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE qkern::qkern)
 
-# The installed library, which has been built; a fetched one would take a minute.
-if(NOT QKERN_URL)
+install(TARGETS consumer)
+
+# An installed library has been built; a fetched one would take minutes.
+if(TARGET qkern::compiled AND NOT QKERN_URL)
   add_executable(compiled_consumer main.cpp)
   target_link_libraries(compiled_consumer PRIVATE qkern::compiled)
   add_custom_command(TARGET compiled_consumer POST_BUILD COMMAND compiled_consumer)

@@ -13,7 +13,9 @@ function(qkern_add_plugin name source library)
     PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON
     LIBRARY_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:qkern-bench>/../lib/qkern")
   cmake_path(SET installed_folder NORMALIZE "${CMAKE_INSTALL_BINDIR}/../lib/qkern")
-  install(TARGETS ${target} DESTINATION "${installed_folder}")
+  if(QKERN_INSTALL)
+    install(TARGETS ${target} DESTINATION "${installed_folder}" OPTIONAL)
+  endif()
 endfunction()
 
 qkern_add_plugin(qkern qkern.cpp qkern::compiled)

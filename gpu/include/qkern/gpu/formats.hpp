@@ -12,7 +12,7 @@
 #include <qkern/options.hpp>
 
 namespace qkern {
-class Weights;  // <qkern/weights.hpp>
+class QKERN_VERSIONED Weights;  // <qkern/weights.hpp>
 }  // namespace qkern
 
 namespace qkern::gpu {

@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <utility>
 
+#include <qkern/base/config.hpp>
 #include <qkern/gpu/arena.hpp>
 #include <qkern/gpu/memory.hpp>
 
 namespace qkern {
-class Int8Weights;       // <qkern/int8.hpp>
-class Int4Weights;       // <qkern/int4.hpp>
-class BlockInt4Weights;  // <qkern/int4.hpp>
+class QKERN_VERSIONED Int8Weights;       // <qkern/int8.hpp>
+class QKERN_VERSIONED Int4Weights;       // <qkern/int4.hpp>
+class QKERN_VERSIONED BlockInt4Weights;  // <qkern/int4.hpp>
 }  // namespace qkern
 
 namespace qkern::gpu {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "qkern/base/config.hpp"
-#include "qkern/base/platform.hpp"
+#include "qkern/base/system/pages.hpp"
 
 namespace qkern::detail {
 
@@ -32,8 +32,9 @@ class Buffer {
 
   QKERN_MEMBER Buffer(Buffer&& other) noexcept { swap(other); }
 
-  QKERN_MEMBER Buffer& operator=(Buffer other) noexcept {
-    swap(other);
+  Buffer& operator=(const Buffer&) = delete;
+  QKERN_MEMBER Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
     return *this;
   }
 
@@ -62,45 +63,4 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
-inline namespace QKERN_FLAGS {
-
-/// What a thread's scratch memory is for; a call may hold one block of each at once.
-enum class Scratch { product, panels, cursors, routing };
-
-/// At least `bytes` of the calling thread's scratch, which only grows: warm calls never allocate.
-/// The caller takes it for its whole team, since an exception cannot leave another thread.
-template <Scratch kUse>
-class ThreadScratch {
- public:
-  explicit ThreadScratch(std::size_t bytes) : buffer_(unavailable_ ? own_ : kept_buffer()) {
-    if (buffer_.size() < bytes) {
-      buffer_ = Buffer();
-      buffer_ = Buffer(bytes, std::pmr::new_delete_resource());
-    }
-    unavailable_ = true;
-  }
-  ThreadScratch(const ThreadScratch&) = delete;
-  ThreadScratch& operator=(const ThreadScratch&) = delete;
-  ~ThreadScratch() { unavailable_ = &buffer_ == &own_; }
-
-  [[nodiscard]] std::byte* data() const noexcept { return buffer_.data(); }
-
- private:
-  static Buffer& kept_buffer() noexcept {
-    struct Kept {
-      Buffer buffer;
-      ~Kept() { unavailable_ = true; }
-    };
-    thread_local Kept kept;
-    return kept.buffer;
-  }
-
-  // The kept buffer is gone once the thread exits, and in use if a caller's pool runs another
-  // product on a thread that waits for one.
-  static inline thread_local bool unavailable_ = false;
-  Buffer own_;
-  Buffer& buffer_;
-};
-
-}  // namespace QKERN_FLAGS
 }  // namespace qkern::detail

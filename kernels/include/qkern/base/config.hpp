@@ -1,6 +1,8 @@
 // What the compiler and its flags mean for this translation unit.
 #pragma once
 
+#include "qkern/base/version.hpp"
+
 #if defined(__x86_64__)
 #define QKERN_X86_64 1
 #elif defined(__aarch64__)
@@ -53,7 +55,7 @@
 #if defined(_OPENMP)
 #define QKERN_FLAGS_THREADS _openmp
 #else
-#define QKERN_FLAGS_THREADS _serial
+#define QKERN_FLAGS_THREADS _pthreads
 #endif
 
 #if !defined(__cpp_exceptions)
@@ -80,14 +82,22 @@
 #define QKERN_LINKAGE inline
 #endif
 
-#define QKERN_PASTE_TOKENS(a, b, c, d, e) with_##a##b##c##d##e
-#define QKERN_PASTE(a, b, c, d, e) QKERN_PASTE_TOKENS(a, b, c, d, e)
+#define QKERN_PASTE_TOKENS(a, b, c, d, e, f, g) a##b##c##d##e##f##g
+#define QKERN_PASTE(...) QKERN_PASTE_TOKENS(__VA_ARGS__)
 #define QKERN_QUOTE_TOKENS(...) #__VA_ARGS__
 #define QKERN_QUOTE(...) QKERN_QUOTE_TOKENS(__VA_ARGS__)
 
+// The loader too keeps one copy of a symbol, though two shared libraries may hold different
+// releases. So the release is in every function's name, in that of everything in `detail`, and
+// through QKERN_VERSIONED in those of the public classes and arrays that may grow.
+#define QKERN_RELEASE \
+  QKERN_PASTE(v, QKERN_VERSION_MAJOR, _, QKERN_VERSION_MINOR, _, QKERN_VERSION_PATCH, )
+#define QKERN_VERSIONED [[gnu::abi_tag(QKERN_QUOTE(QKERN_RELEASE))]]
+namespace qkern::inline QKERN_RELEASE::detail {}
+
 #define QKERN_FLAGS                                                                         \
-  QKERN_PASTE(QKERN_FLAGS_LEVEL, QKERN_FLAGS_THREADS, QKERN_FLAGS_ERRORS, QKERN_FLAGS_MATH, \
-              QKERN_FLAGS_LINKAGE)
+  QKERN_PASTE(QKERN_RELEASE, _, QKERN_FLAGS_LEVEL, QKERN_FLAGS_THREADS, QKERN_FLAGS_ERRORS, \
+              QKERN_FLAGS_MATH, QKERN_FLAGS_LINKAGE)
 #define QKERN_MEMBER [[gnu::abi_tag(QKERN_QUOTE(QKERN_FLAGS))]]
 
 // The members that the compiler would write itself name no flags, so such a class declares them.

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "qkern/base/config.hpp"
-#include "qkern/base/platform.hpp"
+#include "qkern/base/system/instructions.hpp"
 
 #if defined(QKERN_X86_64)
 #include <cpuid.h>

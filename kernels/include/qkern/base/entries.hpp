@@ -11,7 +11,7 @@
 namespace qkern {
 
 /// out (+)= scale * product + bias.
-struct Output {
+struct QKERN_VERSIONED Output {
   std::span<const float> bias = {};  ///< one a weight row, or none
   float scale = 1;
   bool accumulate = false;  ///< add to what out holds
@@ -19,7 +19,7 @@ struct Output {
 };
 
 /// Which experts each token goes to.
-struct Routing {
+struct QKERN_VERSIONED Routing {
   std::span<const std::int32_t>
       experts;                  ///< [m, used]; one may repeat, and -1 gives a row of zeros
   std::size_t used;             ///< experts a token

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "qkern/base/config.hpp"
+#include "qkern/base/system/printf.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -25,8 +26,9 @@ namespace qkern::detail::inline QKERN_FLAGS {
 }
 
 /// Fails with "qkern::<function>: <printf-style text>".
-[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] inline void fail_in(const char* function,
-                                                                       const char* format, ...) {
+[[noreturn, gnu::cold, gnu::format(QKERN_PRINTF, 2, 3)]] inline void fail_in(const char* function,
+                                                                             const char* format,
+                                                                             ...) {
   char cause[256];
   std::va_list arguments;
   va_start(arguments, format);

@@ -23,8 +23,8 @@ enum class Activations {
   bf16       ///< rounded to bf16; for bf16 weights
 };
 
-inline constexpr std::array all_activations = {Activations::f32, Activations::int8,
-                                               Activations::int8_row, Activations::bf16};
+QKERN_VERSIONED inline constexpr std::array all_activations = {
+    Activations::f32, Activations::int8, Activations::int8_row, Activations::bf16};
 
 enum class Isa {
   automatic,
@@ -44,7 +44,7 @@ struct Share {
   int count = 1;
 };
 
-struct Options {
+struct QKERN_VERSIONED Options {
   int threads = 0;  ///< 0: chosen from the size of the work
   Activations activations = Activations::f32;
   Isa isa = Isa::automatic;
@@ -56,7 +56,7 @@ struct Options {
 enum class Tiles { none, one_row, few_rows, many_rows };
 
 /// What a product really ran.
-struct ProductPath {
+struct QKERN_VERSIONED ProductPath {
   Isa isa;
   Activations activations;
   Tiles tiles;
@@ -65,9 +65,9 @@ struct ProductPath {
 };
 
 /// Every tier; of those that one CPU supports, the later is the faster.
-inline constexpr std::array all_isas = {Isa::reference, Isa::portable,    Isa::avx2,
-                                        Isa::avx_vnni,  Isa::avx512_vnni, Isa::neon_dotprod,
-                                        Isa::neon_i8mm, Isa::amx};
+QKERN_VERSIONED inline constexpr std::array all_isas = {
+    Isa::reference,   Isa::portable,     Isa::avx2,      Isa::avx_vnni,
+    Isa::avx512_vnni, Isa::neon_dotprod, Isa::neon_i8mm, Isa::amx};
 
 namespace detail {
 // Outside the flags' namespace: the whole program shares one choice.

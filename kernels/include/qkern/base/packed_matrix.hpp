@@ -127,7 +127,13 @@ class PackedMatrix {
         memory_(std::exchange(other.memory_, {})),
         owner_(std::move(other.owner_)) {}
 
-  QKERN_MEMBER PackedMatrix& operator=(PackedMatrix other) noexcept {
+  /// If it throws, nothing has changed.
+  QKERN_MEMBER PackedMatrix& operator=(const PackedMatrix& other) {
+    return *this = PackedMatrix(other);
+  }
+
+  QKERN_MEMBER PackedMatrix& operator=(PackedMatrix&& source) noexcept {
+    PackedMatrix other(std::move(source));
     table_ = other.table_;
     panels_ = other.panels_;
     memory_ = other.memory_;

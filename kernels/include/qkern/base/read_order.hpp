@@ -20,8 +20,8 @@ enum class ReadOrder {
   one_bare_stream  ///< straight through, left to the CPU's own prefetcher
 };
 
-inline constexpr std::array all_read_orders = {ReadOrder::four_streams, ReadOrder::one_stream,
-                                               ReadOrder::one_bare_stream};
+QKERN_VERSIONED inline constexpr std::array all_read_orders = {
+    ReadOrder::four_streams, ReadOrder::one_stream, ReadOrder::one_bare_stream};
 
 /// Weights of 8 bits need no decoding, so their loads run further ahead, and they choose apart.
 struct ReadOrders {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
-#include "qkern/base/buffer.hpp"
 #include "qkern/base/entries.hpp"
+#include "qkern/base/scratch.hpp"
 #include "qkern/engine/partition.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {

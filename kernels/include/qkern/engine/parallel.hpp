@@ -5,7 +5,8 @@
 #include <atomic>
 #include <new>
 
-#include "qkern/base/buffer.hpp"
+#include "qkern/base/float_mode.hpp"
+#include "qkern/base/scratch.hpp"
 #include "qkern/engine/thread_count.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
@@ -35,13 +36,11 @@ class SharedItems {
   void run(ThreadPool* pool) const {
     const ThreadPool::Task task{
         [](const void* items, int thread) noexcept {
-          static_cast<const SharedItems*>(items)->take(static_cast<size_t>(thread));
+          static_cast<const SharedItems*>(items)->take_as_caller(static_cast<size_t>(thread));
         },
         this};
     if (pool != nullptr) return pool->run(static_cast<int>(threads_), task);
-#if defined(_OPENMP)
     if (Team* team = Team::of_this_thread()) return team->run(threads_, task);
-#endif
     task(0);
   }
 
@@ -50,6 +49,14 @@ class SharedItems {
     std::atomic<size_t> next;
     size_t end;
   };
+
+  /// In the caller's floating-point mode, so that no result depends on which thread made it.
+  void take_as_caller(size_t thread) const noexcept {
+    const uint64_t own_mode = float_mode();
+    if (own_mode != float_mode_) set_float_mode(float_mode_);
+    take(thread);
+    if (own_mode != float_mode_) set_float_mode(own_mode);
+  }
 
   /// Thread 0 leaves nothing undone. The others look no further than a few neighbours, since with
   /// many threads the looking would take longer than the work.
@@ -70,6 +77,7 @@ class SharedItems {
   size_t threads_;
   Work work_;
   const void* context_;
+  uint64_t float_mode_ = float_mode();
 };
 
 /// Calls `work(item, thread)` for each item below `count`; `thread` is below `crew.threads`.

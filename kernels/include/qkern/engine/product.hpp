@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "qkern/base/scratch.hpp"
 #include "qkern/engine/driver.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {

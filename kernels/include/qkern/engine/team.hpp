@@ -1,14 +1,10 @@
-// qkern's own threads, which a build with OpenMP has. OpenMP says how many there may be, but does
-// not run them: its regions end only when every thread has arrived, which stalls a product that
-// takes microseconds for a time slice whenever a core is busy, and they do not survive a fork.
+// qkern's own threads. They are not OpenMP's, whose regions end only when every thread has arrived:
+// that stalls a product that takes microseconds for a time slice whenever a core is busy. Nor do
+// those survive a fork.
 #pragma once
 
-#if defined(_OPENMP)
-
-#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <strings.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,9 +15,10 @@
 #include <new>
 
 #include "qkern/base/buffer.hpp"
-#include "qkern/base/platform.hpp"
 #include "qkern/base/scalar.hpp"
+#include "qkern/base/system/threads.hpp"
 #include "qkern/base/thread_pool.hpp"
+#include "qkern/engine/thread_limits.hpp"
 
 namespace qkern::detail::inline QKERN_FLAGS {
 
@@ -29,21 +26,6 @@ inline int64_t nanoseconds_now() noexcept {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   return int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
-}
-
-/// The CPUs in the affinity mask, or the container's quota if that is less.
-inline int usable_cpus() noexcept {
-  // No guarded static: a child that was forked during its first use would wait for it for ever.
-  static std::atomic<int> known_quota = -1;
-  if (known_quota < 0) known_quota = container_cpu_quota();
-  const int quota = known_quota;
-  return quota > 0 ? std::min(omp_get_num_procs(), quota) : omp_get_num_procs();
-}
-
-/// The most threads that OpenMP would give a region here.
-inline int allowed_threads(int cpus) noexcept {
-  return omp_in_parallel() != 0 ? 1
-                                : std::min({omp_get_max_threads(), omp_get_thread_limit(), cpus});
 }
 
 /// Waits for `done()` until `deadline`, and lets any other thread have the core meanwhile.
@@ -68,53 +50,43 @@ bool spin_until(const Done& done, int64_t deadline) noexcept {
 /// do nothing when a helper comes to the same call twice.
 class Team {
  public:
-  /// Null once the thread has begun to exit, or if there is no memory.
+  /// Null if there is no memory.
   static Team* of_this_thread() noexcept {
-    thread_local bool exiting = false;
-    struct Owner {
-      Team* team = nullptr;
-      ~Owner() {
-        exiting = true;
-        if (team != nullptr && !team->is_inherited()) delete team;
-      }
-    };
-    if (exiting) return nullptr;
-    thread_local Owner owner;
-    // A child has none of the threads, and one of them may have held a lock: leave it all be.
-    if (owner.team == nullptr || owner.team->is_inherited()) owner.team = new (std::nothrow) Team;
-    return owner.team;
+    Team* const team = PerThread<Team>::get();
+    return team != nullptr && team->is_inherited() ? PerThread<Team>::renew() : team;
   }
 
   /// Fewer for a while after helpers have held a call up, which means that cores are short.
   [[nodiscard]] size_t useful_threads() noexcept {
-    // Counting the CPUs is a system call, which costs much of what a small product gains.
-    constexpr int64_t kCountLasts = 10'000'000;
     const int64_t now = nanoseconds_now();
-    if (now - counted_at_ > kCountLasts) {
-      cpus_ = usable_cpus();
-      counted_at_ = now;
-    }
-    const auto allowed = static_cast<size_t>(allowed_threads(cpus_));
+    follow_caller(now);
+    const size_t allowed = most_threads_by_default(cpu_count_);
     return now < crowded_until_ ? std::min(allowed, threads_when_crowded_) : allowed;
   }
 
   /// Calls task(0), and task(1) to task(threads - 1) on the helpers that come in time.
   void run(size_t threads, ThreadPool::Task task) noexcept {
+    is_running_ = true;
     if (hired_ < threads - 1) hire(threads - 1);
     const int64_t start = nanoseconds_now();
+    follow_caller(start);
     task_ = task;
     task_threads_ = threads;
     visitors_ += kOpen;
     call_ = (call_ & ~kThreadsMask) + kThreadsMask + 1 + threads;
     if (sleepers_ != 0) wake(threads);
     task(0);
-    if ((visitors_ -= kOpen) == 0) return;
-    const int64_t finished = nanoseconds_now();
-    spin_until([this] { return visitors_ == 0; }, INT64_MAX);
-    judge(threads, finished - start, nanoseconds_now() - finished);
+    if ((visitors_ -= kOpen) != 0) {
+      const int64_t finished = nanoseconds_now();
+      await_visitors();
+      judge(threads, finished - start, nanoseconds_now() - finished);
+    }
+    is_running_ = false;
   }
 
  private:
+  friend PerThread<Team>;
+
   struct Helper {
     Team* team;
     size_t index;
@@ -130,51 +102,68 @@ class Team {
   Team() = default;
 
   ~Team() {
-    dismissed_ = true;
-    wake(kThreadsMask);
     while (Helper* const helper = helpers_) {
       helpers_ = helper->next;
-      pthread_join(helper->thread, nullptr);
+      pthread_cond_destroy(&helper->woken);
       delete helper;
     }
+    pthread_mutex_destroy(&mutex_);
   }
 
+  /// A forked child has none of the threads, and one of them may have held a lock: leave it all be.
   [[nodiscard]] bool is_inherited() const noexcept { return getpid() != process_; }
+
+  void release() noexcept {
+    if (is_inherited()) return;
+    if (is_running_) {
+      // `exit` from a signal handler, which may hold the lock and will free what the helpers read.
+      visitors_ &= ~kOpen;
+      return await_visitors();
+    }
+    dismissed_ = true;
+    wake(kThreadsMask);
+    for (Helper* helper = helpers_; helper != nullptr; helper = helper->next) {
+      let_thread_end(helper->thread);
+    }
+    leave();
+  }
+
+  void leave() noexcept {
+    if (--members_ == 0) delete this;
+  }
+
+  void await_visitors() const noexcept {
+    spin_until([this] { return visitors_ == 0; }, INT64_MAX);
+  }
 
   /// If the system refuses a thread, the others take its work.
   [[gnu::cold]] void hire(size_t count) noexcept {
-    // The application's signals are for its own threads; a fault must still reach its handler.
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
     for (; hired_ < count; ++hired_) {
       auto* const helper = new (std::nothrow) Helper{this, hired_ + 1, helpers_};
-      if (helper == nullptr || pthread_create(&helper->thread, nullptr, serve, helper) != 0) {
+      if (helper == nullptr || !start_thread(helper->thread, serve, helper)) {
         delete helper;
         break;
       }
-      spread(helper->thread);
+      ++members_;
       helpers_ = helper;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    confine_helpers(cpus_for_helpers());
   }
 
-  /// OMP_PROC_BIND pins the caller to one place, which its helpers must not inherit.
-  static void spread([[maybe_unused]] pthread_t thread) noexcept {
-#if defined(__linux__)
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    for (int place = 0; place < omp_get_num_places(); ++place) {
-      int ids[CPU_SETSIZE];
-      const int count = omp_get_place_num_procs(place);
-      if (count > CPU_SETSIZE) return;
-      omp_get_place_proc_ids(place, ids);
-      for (int i = 0; i < count; ++i) CPU_SET(static_cast<size_t>(ids[i]), &cpus);
+  /// Asking for the affinity is a system call, which costs much of what a small product gains.
+  void follow_caller(int64_t now) noexcept {
+    constexpr int64_t kAnswerLasts = 10'000'000;
+    if (now - followed_at_ < kAnswerLasts) return;
+    followed_at_ = now;
+    if (const CpuSet cpus = cpus_for_helpers(); cpus != cpus_) confine_helpers(cpus);
+  }
+
+  void confine_helpers(const CpuSet& cpus) noexcept {
+    cpus_ = cpus;
+    cpu_count_ = cpus.count();
+    for (Helper* helper = helpers_; helper != nullptr; helper = helper->next) {
+      cpus.confine(helper->thread);
     }
-    if (CPU_COUNT(&cpus) > 0) pthread_setaffinity_np(thread, sizeof cpus, &cpus);
-#endif
   }
 
   void wake(size_t threads) noexcept {
@@ -206,6 +195,7 @@ class Team {
       if (open && helper.index < team.task_threads_) team.task_(static_cast<int>(helper.index));
       --team.visitors_;
     }
+    team.leave();
     return nullptr;
   }
 
@@ -243,12 +233,13 @@ class Team {
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   Helper* helpers_ = nullptr;
   size_t hired_ = 0;
-  int cpus_ = usable_cpus();
-  int64_t counted_at_ = nanoseconds_now();
+  std::atomic<size_t> members_ = 1;  ///< the caller and its helpers, of which the last deletes this
+  volatile bool is_running_ = false;
+  CpuSet cpus_ = cpus_for_helpers();
+  int cpu_count_ = cpus_.count();
+  int64_t followed_at_ = nanoseconds_now();
   int64_t crowded_until_ = 0;
   size_t threads_when_crowded_ = 1;
 };
 
 }  // namespace qkern::detail::inline QKERN_FLAGS
-
-#endif

@@ -24,16 +24,10 @@ inline Crew crew_for(const Options& options, size_t shares) {
   if (options.pool != nullptr) {
     return {std::min(wanted, static_cast<size_t>(options.pool->threads())), options.pool};
   }
-#if defined(_OPENMP)
-  if (options.threads > 0) {
-    // As many as OpenMP would give a region that asked for them.
-    if (omp_get_active_level() >= omp_get_max_active_levels()) return {1, nullptr};
-    return {std::min(wanted, static_cast<size_t>(omp_get_thread_limit())), nullptr};
-  }
+  if (options.threads > 0) return {std::min(wanted, most_threads_on_request()), nullptr};
   if (Team* team = Team::of_this_thread()) {
     return {std::min(wanted, team->useful_threads()), nullptr};
   }
-#endif
   return {1, nullptr};
 }
 

@@ -76,7 +76,7 @@ enum class Format { QKERN_FORMATS(QKERN_ENUMERATOR) };
 #undef QKERN_ENUMERATOR
 
 #define QKERN_ELEMENT(name, Description) Format::name,
-inline constexpr std::array all_formats = {QKERN_FORMATS(QKERN_ELEMENT)};
+QKERN_VERSIONED inline constexpr std::array all_formats = {QKERN_FORMATS(QKERN_ELEMENT)};
 #undef QKERN_ELEMENT
 
 namespace detail::inline QKERN_FLAGS {

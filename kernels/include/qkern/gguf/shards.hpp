@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "qkern/gguf/mapping.hpp"
+#include "qkern/base/system/files.hpp"
 #include "qkern/gguf/placement.hpp"
 
 namespace qkern::detail::gguf::inline QKERN_FLAGS {
@@ -45,7 +45,8 @@ inline ShardNumber number_of(const Shard& shard) {
 }
 
 inline Shard open_shard(const std::string& path) {
-  Mapping mapping = map_file(path);
+  Mapping mapping = map_file(path_of_text(path));
+  if (!mapping.failure.empty()) refuse(path, mapping.failure);
   return read_shard(path, mapping.bytes, std::move(mapping.owner));
 }
 
@@ -66,7 +67,7 @@ inline std::vector<Shard> only_shard(std::span<const std::byte> bytes, const std
 
 /// The first shard, which holds the model's metadata, comes first.
 inline std::vector<Shard> open_shards(const std::filesystem::path& path) {
-  const std::string name = path.string();
+  const std::string name = text_of_path(path);
   Shard given = open_shard(name);
   const ShardNumber own = number_of(given);
   if (own.count == 1) return as_whole_model(std::move(given));
@@ -80,7 +81,7 @@ inline std::vector<Shard> open_shards(const std::filesystem::path& path) {
   std::size_t tensors = 0;
   for (ShardNumber number{0, own.count}; number.index < own.count; ++number.index) {
     const std::string sibling = stem + number.name_ending();
-    if (std::error_code error; !std::filesystem::exists(sibling, error) && !error) {
+    if (std::error_code error; !std::filesystem::exists(path_of_text(sibling), error) && !error) {
       refuse(name, number.text(), " is missing: there is no ", sibling);
     }
     Shard& shard = shards.emplace_back(open_shard(sibling));

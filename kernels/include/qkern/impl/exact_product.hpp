@@ -6,6 +6,7 @@
 
 #include "qkern/base/checks.hpp"
 #include "qkern/base/entries.hpp"
+#include "qkern/base/scratch.hpp"
 #include "qkern/engine/product.hpp"
 #include "qkern/impl/weights.hpp"
 

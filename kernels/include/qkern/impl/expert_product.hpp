@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "qkern/base/scratch.hpp"
 #include "qkern/engine/expert_batches.hpp"
 #include "qkern/impl/float_product.hpp"
 

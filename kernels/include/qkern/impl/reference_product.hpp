@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "qkern/base/packed_matrix.hpp"
+#include "qkern/base/scratch.hpp"
 #include "qkern/reference/float_product.hpp"
 #include "qkern/reference/quantize.hpp"
 

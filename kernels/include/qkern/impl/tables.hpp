@@ -4,6 +4,11 @@
 #include "qkern/tile/tiers.hpp"
 #include "qkern/tile/whole_rows.hpp"
 
+#if !defined(__OPTIMIZE__) && !defined(QKERN_COMPILED)
+#pragma message( \
+    "qkern's kernels are very slow without -O2. Link qkern::compiled, which always has it")
+#endif
+
 namespace qkern::detail::inline QKERN_FLAGS {
 
 inline Norm layer_norm_kernel(Isa isa) noexcept {

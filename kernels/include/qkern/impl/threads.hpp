@@ -2,17 +2,13 @@
 #pragma once
 
 #include "qkern/base/entries.hpp"
-#include "qkern/engine/team.hpp"
+#include "qkern/engine/thread_limits.hpp"
 
 namespace qkern::detail::inline QKERN_ENTRIES {
 
 // NOLINTBEGIN(misc-definitions-in-headers): inline, or included by one file
 QKERN_LINKAGE int most_own_threads() noexcept {
-#if defined(_OPENMP)
-  return allowed_threads(usable_cpus());
-#else
-  return 1;
-#endif
+  return static_cast<int>(most_threads_by_default(cpus_for_helpers().count()));
 }
 // NOLINTEND(misc-definitions-in-headers)
 

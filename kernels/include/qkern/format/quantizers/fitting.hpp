@@ -25,7 +25,7 @@ class BlockFit {
     // Rounding the scales matters only to weights that are tiny or nearly all the same.
     if (least_error_ <= 1.15F * ideal_error) return;
     if constexpr (Scales::kHasSubScales) {
-      for (int spare = 0; spare < kFurthest / 2 && spare < 12; ++spare) {
+      for (int spare = 0; spare < std::min(kFurthest / 2, 12); ++spare) {
         if (spare != 0) try_lines(lines, spare);
         if constexpr (Scales::kHasMinimum) try_from_below(lines, spare);
       }

@@ -1,76 +1,40 @@
-// Every call that only one operating system has, each with a fallback.
+// Which CPUs a thread may run on, and how much of them its container may use.
 #pragma once
 
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <cstring>
 
 #include "qkern/base/config.hpp"
 
-#if defined(__linux__)
-#include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-#elif defined(__APPLE__)
-#include <sys/sysctl.h>
-#endif
-
 namespace qkern::detail::inline QKERN_FLAGS {
 
-inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+#if defined(__linux__)
 
-/// Asks for huge pages under the whole ones that the block covers. Only a hint.
-inline void advise_huge_pages([[maybe_unused]] void* block,
-                              [[maybe_unused]] std::size_t bytes) noexcept {
-#if defined(__linux__) && defined(MADV_HUGEPAGE)
-  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(block) % kHugePageBytes;
-  if (bytes >= skip + kHugePageBytes) {
-    madvise(static_cast<char*>(block) + skip, (bytes - skip) / kHugePageBytes * kHugePageBytes,
-            MADV_HUGEPAGE);
+class CpuSet {
+ public:
+  static CpuSet of_this_thread() noexcept {
+    CpuSet set;
+    sched_getaffinity(0, sizeof set.cpus_, set.cpus_);
+    return set;
   }
-#endif
-}
 
-/// A process must ask before it uses AMX, since the registers make each signal's frame 8 KiB
-/// larger.
-inline bool request_amx() noexcept {
-#if defined(__linux__) && defined(QKERN_X86_64)
-  constexpr long kRequestPermission = 0x1023, kMatrixRegisters = 18;
-  return syscall(SYS_arch_prctl, kRequestPermission, kMatrixRegisters) == 0;
-#else
-  return false;
-#endif
-}
+  void add(int cpu) noexcept { CPU_SET_S(static_cast<std::size_t>(cpu), sizeof cpus_, cpus_); }
+  [[nodiscard]] int count() const noexcept { return CPU_COUNT_S(sizeof cpus_, cpus_); }
+  void confine(pthread_t thread) const noexcept {
+    pthread_setaffinity_np(thread, sizeof cpus_, cpus_);
+  }
+  bool operator==(const CpuSet& other) const noexcept {
+    return CPU_EQUAL_S(sizeof cpus_, cpus_, other.cpus_);
+  }
 
-struct ArmFeatures {
-  bool dotprod = false;
-  bool i8mm = false;
+ private:
+  cpu_set_t cpus_[8]{};  // Linux has up to 8,192
 };
-
-inline ArmFeatures arm_features() noexcept {
-  ArmFeatures features;
-#if defined(QKERN_AARCH64) && defined(__linux__)
-  features.dotprod = (getauxval(AT_HWCAP) >> 20 & 1) != 0;
-  features.i8mm = (getauxval(AT_HWCAP2) >> 13 & 1) != 0;
-#elif defined(QKERN_AARCH64) && defined(__APPLE__)
-  const auto has = [](const char* name) {
-    int value = 0;
-    std::size_t size = sizeof value;
-    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
-  };
-  features = {has("hw.optional.arm.FEAT_DotProd"), has("hw.optional.arm.FEAT_I8MM")};
-#else
-#if defined(__ARM_FEATURE_DOTPROD)
-  features.dotprod = true;
-#endif
-#if defined(__ARM_FEATURE_MATMUL_INT8)
-  features.i8mm = true;
-#endif
-#endif
-  return features;
-}
 
 /// Reads up to two numbers from a control group's file; one that is absent ("max") stays as it is.
 inline void read_cgroup_numbers(const char* root, const char* group, const char* name,
@@ -98,8 +62,7 @@ inline long long cgroup_cpus(const char* root, const char* group) noexcept {
   return quota < period ? 1 : quota / period;
 }
 
-/// The tightest CPU quota on this process's control group and its parents, or 0 if there is none,
-/// as on a system without these files.
+/// The tightest CPU quota on this process's control group and its parents, or 0 if there is none.
 inline int container_cpu_quota(const char* membership = "/proc/self/cgroup",
                                const char* root = "/sys/fs/cgroup") noexcept {
   std::FILE* file = std::fopen(membership, "r");
@@ -122,5 +85,39 @@ inline int container_cpu_quota(const char* membership = "/proc/self/cgroup",
   std::fclose(file);
   return static_cast<int>(tightest);
 }
+
+#else
+
+/// A new thread does not inherit its maker's affinity here, so only the number matters.
+class CpuSet {
+ public:
+  static CpuSet of_this_thread() noexcept {
+    CpuSet set;
+#if defined(_WIN32)
+    set.count_ = pthread_num_processors_np();
+#else
+    set.count_ = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+#endif
+    return set;
+  }
+
+  void add(int /*cpu*/) noexcept {
+    ++count_;
+  }
+  [[nodiscard]] int count() const noexcept {
+    return count_;
+  }
+  void confine(pthread_t /*thread*/) const noexcept {}
+  bool operator==(const CpuSet&) const = default;
+
+ private:
+  int count_ = 0;
+};
+
+inline int container_cpu_quota() noexcept {
+  return 0;
+}
+
+#endif
 
 }  // namespace qkern::detail::inline QKERN_FLAGS
