@@ -44,5 +44,18 @@ llama_source() {
   echo "$folder/$version"
 }
 
+# install_wheel <environment> <package>... makes the environment, with the working tree's wheel in it.
+install_wheel() {
+  need ccache python3-dev python3-venv
+  make packages
+  python3 -m venv "$1"
+  export PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONDONTWRITEBYTECODE=1
+  rm -f build/wheel/*.whl
+  "$1/bin/pip" wheel --quiet --no-deps --wheel-dir build/wheel . -Cbuild-dir=build/wheel \
+    -Ccmake.define.QKERN_WERROR=ON -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  "$1/bin/pip" install --quiet --force-reinstall --no-deps build/wheel/*.whl
+  "$1/bin/pip" install --quiet numpy "${@:2}"
+}
+
 # The kernel suite without the tests that are too slow for an emulator.
 quick_tests='-LargeTier.*:Huge.*'
