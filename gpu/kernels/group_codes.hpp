@@ -147,7 +147,7 @@ class GroupCodes<F, kRows> {
 
   __device__ __forceinline__ std::uint32_t codes(unsigned row, unsigned quad) const {
     constexpr unsigned kLevelBits = F::Codes::kLevelBits;
-    const unsigned i = quad * 4 / Grid::kWidth;
+    const unsigned i = quad * 4 / unsigned{Grid::kWidth};
     const auto low_at = static_cast<unsigned>(Packed::low_byte_at(i));
     const std::uint32_t low = lows_[low_at / cpu::kLineBytes][row] >> low_at % 4 * 8 & 0xff;
     const std::uint32_t high =

@@ -60,7 +60,7 @@ inline Options options_of(const qkern_options* options) noexcept {
 
 /// Puts what `make` returns in a new handle.
 template <class Make>
-qkern_status make_weights(qkern_weights** handle, const Make& make) noexcept {
+qkern_status make_weights(qkern_weights** handle, const Make& make) {
   return status_of([&] {
     required("weights", handle);
     *handle = new qkern_weights{make()};

@@ -30,6 +30,7 @@ class LoadingThreads final : public ThreadPool {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): one whole block of a known format is never refused
 std::optional<Format> format_of(const ggml_tensor& tensor) noexcept {
   if (tensor.view_src != nullptr || ggml_is_empty(&tensor) || !ggml_is_contiguous(&tensor)) {
     return std::nullopt;

@@ -14,7 +14,7 @@
 namespace qkern::adapter {
 
 /// Set if the tensor is no view, and qkern has its type. Floats stay with ggml.
-std::optional<Format> format_of(const ggml_tensor& tensor) noexcept;
+std::optional<Format> format_of(const ggml_tensor& tensor) noexcept;  // NOLINT(*-exception-escape)
 
 /// Its memory holds the file's bytes, which ggml's own kernels can read, until all have been
 /// written and qkern has accepted them. It is then packed. Offsets are always into the file's

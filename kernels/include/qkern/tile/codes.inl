@@ -1,6 +1,6 @@
-// The first step of decoding: a packed block's codes as vectors. Vector `v` of a tile has the weights
-// of kLanes neighbouring outputs. Groups and spans are counted from the start of the block, and quads
-// from that of their group. Each kind of Codes has a CodeReader with:
+// The first step of decoding: a packed block's codes as vectors. Vector `v` of a tile has the
+// weights of kLanes neighbouring outputs. Groups and spans are counted from the start of the block,
+// and quads from that of their group. Each kind of Codes has a CodeReader with:
 //
 //   enter<vectors>(group)    does what a group's quads share; it comes before the next two
 //   codes(v, group, quad)    one a byte, doubled as the Values ask
@@ -75,11 +75,13 @@ class CodeReader<F> {
   [[nodiscard]] QKERN_INLINE I32 codes(size_t v, size_t group, size_t quad) const noexcept {
     const DigitPlace& place = kDigitPlaces.of[group * kGroupQuads + quad];
     const I32 word = load(lanes_at<kWordBytes>(panels_, v, PackedBlock<F>::word_at(place.word)));
-    // Each byte times the power, in the high half of a short, is a fraction whose third is the digit.
+    // Each byte times the power, in the high half of a short, is a fraction whose third is the
+    // digit.
     const I32 powers = splat(static_cast<int32_t>(place.powers));
     const I32 even = multiply_shorts(shift_left(word, 8) & splat(kHighBytes), powers);
     const I32 odd = multiply_shorts(word & splat(kHighBytes), powers);
-    return multiply_high(even, splat(0x00030003)) | shift_left(multiply_high(odd, splat(0x00030003)), 8);
+    return multiply_high(even, splat(0x00030003)) |
+           shift_left(multiply_high(odd, splat(0x00030003)), 8);
   }
 
  protected:
@@ -111,7 +113,8 @@ class CodeReader<F> {
     for (size_t i = 0; i < kVectors * Packed::kOctets; ++i) {
       const size_t v = i % kVectors, octet = i / kVectors;
       const int up = Packed::kSharedSigns == 1 ? 0 : 3 - static_cast<int>(octet);
-      lines_[v][octet] = select_bits(~0x77777777, shift_left(signs[v], up), levels(entries + v * Packed::kPairs, octet));
+      lines_[v][octet] = select_bits(~0x77777777, shift_left(signs[v], up),
+                                     levels(entries + v * Packed::kPairs, octet));
     }
   }
 

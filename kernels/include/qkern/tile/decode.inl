@@ -84,7 +84,8 @@ class BlockReader : public CodeReader<F> {
   using CodeReader<F>::panels_;
 
   /// Whether the panel's own bits are the values, but for the offset.
-  static constexpr bool kAreCodes = !Indirect<F> && !F::Values::kIsTable && F::Values::kDoublings == 0;
+  static constexpr bool kAreCodes =
+      !Indirect<F> && !F::Values::kIsTable && F::Values::kDoublings == 0;
 
   static constexpr bool is_in_place(size_t quad) noexcept {
     return kAreCodes && quad < Layout::kWholeQuads;

@@ -16,7 +16,8 @@ constexpr TileShapes shapes_of() noexcept {
   TileShapes shapes = kScaledShapes<OperandsOf<F>, SchemeOf<F>>;
   if constexpr (Indirect<F>) {
     // Two vectors at least, so that each fills the other's waits.
-    shapes.one_row = {.from_rows = 1, .rows = 1, .panels = kPanelVectors == 1 ? 2 : 1, .depth = 1024};
+    shapes.one_row = {
+        .from_rows = 1, .rows = 1, .panels = kPanelVectors == 1 ? 2 : 1, .depth = 1024};
     shapes.many_rows = from_two_rows(shapes.many_rows);
   }
   return shapes;

@@ -56,7 +56,8 @@ struct PairProducts {
 /// Weights of 7 bits: vpmaddubsw cannot saturate, but its sums must be widened at once.
 struct SevenBitDot : PairProducts {
   template <class Operands>
-  static constexpr bool kExactFor = Operands::kHighestByte <= INT8_MAX && Operands::kDepth <= kGroupDepth;
+  static constexpr bool kExactFor = (Operands::kHighestByte <= INT8_MAX) &&
+                                    (Operands::kDepth <= kGroupDepth);
 
   template <class Operands>
   QKERN_INLINE static Arranged arrange(const int8_t* values, size_t count, int8_t* out) noexcept {

@@ -3,12 +3,14 @@
 
 /// Which shorts of `indices` have `bit` set.
 QKERN_INLINE uint32_t shorts_with(I32 indices, size_t bit) noexcept {
-  return QKERN_VNNI(_mm512_test_epi16_mask)(raw(indices), raw(splat(static_cast<int32_t>(bit * 0x00010001))));
+  return QKERN_VNNI(_mm512_test_epi16_mask)(raw(indices),
+                                            raw(splat(static_cast<int32_t>(bit * 0x00010001))));
 }
 
 /// Replaces the `chosen` shorts of `indices` by their entries among 64.
 QKERN_INLINE I32 look_up_some(const uint16_t* table, I32 indices, uint32_t chosen) noexcept {
-  return lanes(QKERN_VNNI(_mm512_mask2_permutex2var_epi16)(load_as<__m512i>(table), raw(indices), chosen, load_as<__m512i>(table + 32)));
+  return lanes(QKERN_VNNI(_mm512_mask2_permutex2var_epi16)(load_as<__m512i>(table), raw(indices),
+                                                           chosen, load_as<__m512i>(table + 32)));
 }
 
 /// Replaces each short of `indices` by its entry of the `table`.
@@ -49,7 +51,8 @@ QKERN_INLINE I32 look_up_some(const uint8_t* table, I32 indices, uint64_t chosen
 
 /// The bytes of `table` at 64 indices a vector, which come as their low bytes and their high ones.
 template <size_t kEntries, size_t kCount>
-QKERN_INLINE void search_bytes(const uint8_t* table, const I32 (&lows)[kCount], const I32 (&highs)[kCount], I32 (&found)[kCount]) noexcept {
+QKERN_INLINE void search_bytes(const uint8_t* table, const I32 (&lows)[kCount],
+                               const I32 (&highs)[kCount], I32 (&found)[kCount]) noexcept {
   I32 upper[kCount];
   if constexpr (kEntries > 256) {
     search_bytes<kEntries / 2>(table, lows, highs, found);
@@ -58,7 +61,8 @@ QKERN_INLINE void search_bytes(const uint8_t* table, const I32 (&lows)[kCount], 
   QKERN_UNROLL
   for (size_t i = 0; i < kCount; ++i) {
     if constexpr (kEntries > 256) {
-      const uint64_t is_high = _mm512_test_epi8_mask(raw(highs[i]), _mm512_set1_epi8(kEntries / 512));
+      const uint64_t is_high =
+          _mm512_test_epi8_mask(raw(highs[i]), _mm512_set1_epi8(kEntries / 512));
       found[i] = lanes(_mm512_mask_blend_epi8(is_high, raw(found[i]), raw(upper[i])));
     } else {
       const uint64_t is_high = _mm512_movepi8_mask(raw(lows[i]));
@@ -78,17 +82,20 @@ QKERN_INLINE void swap_bytes(I32 first, I32 second, I32& lows, I32& highs) noexc
 
 /// Replaces each 16-bit half of `indices` by its entry of the `table`.
 template <size_t kEntries, size_t kCount>
-QKERN_INLINE void look_up_shorts(const ShortTable<kEntries>& table, I32 (&indices)[kCount]) noexcept {
+QKERN_INLINE void look_up_shorts(const ShortTable<kEntries>& table,
+                                 I32 (&indices)[kCount]) noexcept {
 #if !defined(QKERN_EMULATED_VNNI_HEADER)
   // With bytes, one permutation serves twice the indices and twice the entries.
   if (kPermutesBytes<ShortTable<kEntries>>) {
     I32 lows[kCount / 2], highs[kCount / 2], low_bytes[kCount / 2], high_bytes[kCount / 2];
     QKERN_UNROLL
-    for (size_t i = 0; i < kCount / 2; ++i) swap_bytes(indices[2 * i], indices[2 * i + 1], lows[i], highs[i]);
+    for (size_t i = 0; i < kCount / 2; ++i)
+      swap_bytes(indices[2 * i], indices[2 * i + 1], lows[i], highs[i]);
     search_bytes<kEntries>(table.low_bytes, lows, highs, low_bytes);
     search_bytes<kEntries>(table.high_bytes, lows, highs, high_bytes);
     QKERN_UNROLL
-    for (size_t i = 0; i < kCount / 2; ++i) swap_bytes(low_bytes[i], high_bytes[i], indices[2 * i], indices[2 * i + 1]);
+    for (size_t i = 0; i < kCount / 2; ++i)
+      swap_bytes(low_bytes[i], high_bytes[i], indices[2 * i], indices[2 * i + 1]);
     return;
   }
 #endif

@@ -2,7 +2,8 @@
 
 /// Replaces each 16-bit half of `indices` by its entry of the `whole` table.
 template <size_t kEntries, size_t kCount>
-QKERN_INLINE void look_up_shorts(const ShortTable<kEntries>& whole, I32 (&indices)[kCount]) noexcept {
+QKERN_INLINE void look_up_shorts(const ShortTable<kEntries>& whole,
+                                 I32 (&indices)[kCount]) noexcept {
   using Shorts [[gnu::vector_size(16)]] = uint16_t;
   const uint16_t* const table = whole.shorts;
   uint16_t halves[kCount * kLanes * 2];
