@@ -17,6 +17,7 @@
 
 namespace qkern {
 namespace detail {
+inline namespace QKERN_RELEASE {
 
 inline constexpr std::size_t kArenaAlignment = 64;
 
@@ -34,6 +35,8 @@ struct ArenaState : std::pmr::memory_resource {
   std::size_t offset = 0;
   std::size_t zeroed = 0;  // bytes below this have been handed out before
 };
+
+}  // namespace QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 

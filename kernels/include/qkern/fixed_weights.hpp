@@ -9,7 +9,7 @@
 #include "qkern/format/rows.hpp"
 #include "qkern/weights.hpp"
 
-namespace qkern::detail {
+namespace qkern::detail::inline QKERN_RELEASE {
 
 template <Format kFormat>
 class FixedWeights {
@@ -64,4 +64,4 @@ class FixedWeights {
   Weights weights_;
 };
 
-}  // namespace qkern::detail
+}  // namespace qkern::detail::inline QKERN_RELEASE

@@ -9,7 +9,7 @@
 #include "qkern/base/config.hpp"
 #include "qkern/base/system/pages.hpp"
 
-namespace qkern::detail {
+namespace qkern::detail::inline QKERN_RELEASE {
 
 inline constexpr std::size_t kCacheLine = 64;
 
@@ -63,4 +63,4 @@ class Buffer {
   std::size_t size_ = 0;
 };
 
-}  // namespace qkern::detail
+}  // namespace qkern::detail::inline QKERN_RELEASE

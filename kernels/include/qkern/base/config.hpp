@@ -74,7 +74,7 @@
 // then names no flags, or a caller with other flags would not link.
 #if defined(QKERN_COMPILED)
 #define QKERN_FLAGS_LINKAGE _linked
-#define QKERN_ENTRIES compiled
+#define QKERN_ENTRIES QKERN_PASTE(QKERN_RELEASE, _compiled, , , , , )
 #define QKERN_LINKAGE
 #else
 #define QKERN_FLAGS_LINKAGE _inline
@@ -93,7 +93,6 @@
 #define QKERN_RELEASE \
   QKERN_PASTE(v, QKERN_VERSION_MAJOR, _, QKERN_VERSION_MINOR, _, QKERN_VERSION_PATCH, )
 #define QKERN_VERSIONED [[gnu::abi_tag(QKERN_QUOTE(QKERN_RELEASE))]]
-namespace qkern::inline QKERN_RELEASE::detail {}
 
 #define QKERN_FLAGS                                                                         \
   QKERN_PASTE(QKERN_RELEASE, _, QKERN_FLAGS_LEVEL, QKERN_FLAGS_THREADS, QKERN_FLAGS_ERRORS, \

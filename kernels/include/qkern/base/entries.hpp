@@ -28,6 +28,7 @@ struct QKERN_VERSIONED Routing {
 };
 
 namespace detail {
+inline namespace QKERN_RELEASE {
 
 /// One matrix of a product with f32 output.
 struct FloatTarget {
@@ -110,6 +111,8 @@ struct NormCall {
   const Options& options;
   QuantizedGroup* groups = nullptr;  ///< if set, each row is also quantized while it is in cache
 };
+
+}  // namespace QKERN_RELEASE
 
 inline namespace QKERN_ENTRIES {
 

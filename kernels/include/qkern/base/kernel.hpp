@@ -9,7 +9,7 @@
 #include "qkern/base/layout.hpp"
 #include "qkern/base/options.hpp"
 
-namespace qkern::detail {
+namespace qkern::detail::inline QKERN_RELEASE {
 
 inline constexpr size_t kMostTileRows = 16;
 
@@ -204,4 +204,4 @@ struct NormJob {
 
 using Norm = void (*)(const NormJob&);
 
-}  // namespace qkern::detail
+}  // namespace qkern::detail::inline QKERN_RELEASE

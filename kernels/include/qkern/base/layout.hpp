@@ -13,7 +13,7 @@
 
 #include "qkern/base/scalar.hpp"
 
-namespace qkern::detail {
+namespace qkern::detail::inline QKERN_RELEASE {
 
 static_assert(std::endian::native == std::endian::little, "qkern needs a little-endian CPU");
 
@@ -69,4 +69,4 @@ struct QuantizedGroup {
   float scale;  ///< NaN if an activation is not finite, which marks every output of their row
 };
 
-}  // namespace qkern::detail
+}  // namespace qkern::detail::inline QKERN_RELEASE

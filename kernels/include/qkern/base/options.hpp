@@ -69,11 +69,11 @@ QKERN_VERSIONED inline constexpr std::array all_isas = {
     Isa::reference,   Isa::portable,     Isa::avx2,      Isa::avx_vnni,
     Isa::avx512_vnni, Isa::neon_dotprod, Isa::neon_i8mm, Isa::amx};
 
-namespace detail {
+namespace detail::inline QKERN_RELEASE {
 // Outside the flags' namespace: the whole program shares one choice.
 inline std::atomic<Isa> chosen_isa{Isa::automatic};
 inline thread_local ProductPath last_path{};
-}  // namespace detail
+}  // namespace detail::inline QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 

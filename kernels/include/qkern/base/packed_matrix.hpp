@@ -14,6 +14,7 @@ namespace qkern {
 enum class Format;
 
 namespace detail {
+inline namespace QKERN_RELEASE {
 
 /// The sizes of a format.
 struct FormatInfo {
@@ -34,6 +35,8 @@ struct FormatInfo {
     return divide_up(cols / block_depth * file_bits, 8) + (row_scales ? sizeof(float) : 0);
   }
 };
+
+}  // namespace QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 
@@ -59,6 +62,7 @@ inline Activations choose_activations(const FormatInfo& info, size_t cols, Activ
 }
 
 }  // namespace QKERN_FLAGS
+inline namespace QKERN_RELEASE {
 
 /// What a format does, a row at a time. `Weights` holds a pointer to one, so that nothing above it
 /// is a template, and a program carries only the formats that its factories name.
@@ -221,6 +225,8 @@ class PackedMatrix {
   std::span<std::byte> memory_;
   Buffer owner_;
 };
+
+}  // namespace QKERN_RELEASE
 
 }  // namespace detail
 }  // namespace qkern

@@ -29,11 +29,11 @@ struct ReadOrders {
   ReadOrder wide;    ///< for q8_0 and row_int8
 };
 
-namespace detail {
+namespace detail::inline QKERN_RELEASE {
 // Outside the flags' namespace: the whole program shares them. The narrow formats' comes first.
 inline std::atomic<ReadOrder> chosen_read_orders[2]{};
 inline std::atomic<bool> read_orders_are_set{false};
-}  // namespace detail
+}  // namespace detail::inline QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 

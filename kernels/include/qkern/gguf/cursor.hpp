@@ -12,6 +12,7 @@
 #include "qkern/gguf/error.hpp"
 
 namespace qkern::detail::gguf {
+inline namespace QKERN_RELEASE {
 
 static_assert(std::endian::native == std::endian::little && sizeof(std::size_t) == 8);
 
@@ -29,6 +30,8 @@ inline constexpr Limit kArrayElements{"array elements", 1 << 26};
 inline constexpr Limit kArrayLevels{"levels of arrays", 8};
 inline constexpr Limit kDimensions{"dimensions", 4};
 inline constexpr Limit kTensorValues{"values", std::uint64_t{1} << 48};
+
+}  // namespace QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 

@@ -15,6 +15,7 @@
 #include "qkern/gguf/cursor.hpp"
 
 namespace qkern::detail::gguf {
+inline namespace QKERN_RELEASE {
 
 enum class ValueType { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64 };
 
@@ -23,6 +24,8 @@ struct Value {
   std::span<const std::byte> bytes;
 };
 using Metadata = std::map<std::string_view, Value>;
+
+}  // namespace QKERN_RELEASE
 
 inline namespace QKERN_FLAGS {
 
