@@ -134,4 +134,9 @@ inline uint8_t float_to_e4m3(float value) noexcept {
   return static_cast<uint8_t>(sign | bits);
 }
 
+/// std::fill's symbol would name no flags.
+inline void fill_with_zeros(float* values, size_t count) noexcept {
+  for (size_t i = 0; i < count; ++i) values[i] = 0;
+}
+
 }  // namespace qkern::detail::inline QKERN_FLAGS

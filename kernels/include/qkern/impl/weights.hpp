@@ -57,7 +57,7 @@ inline PairTerms pair_terms_of(const PackedMatrix& matrix) noexcept {
 inline void note_largest_scale(const PackedMatrix& matrix) noexcept {
   const Panels& panels = matrix.panels();
   if (panels.scales == nullptr) return;
-  std::fill(panels.scales + panels.rows, panels.scales + round_up(panels.rows, kPanelRows), 0.0F);
+  fill_with_zeros(panels.scales + panels.rows, round_up(panels.rows, kPanelRows) - panels.rows);
   matrix.set_largest_row_scale(reference::largest_magnitude(panels.scales, panels.rows));
 }
 

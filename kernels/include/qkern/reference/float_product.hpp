@@ -53,7 +53,7 @@ template <Quantized F>
 void int8_sums(const Panels& weights, size_t row, const Rows<float>& a, float* sums) noexcept {
   constexpr size_t kSpan = F::Scales::kSpan;
   constexpr size_t kTerm = Foldable<F> ? kGroupDepth : kSpan;
-  std::fill_n(sums, a.count, 0.0F);
+  fill_with_zeros(sums, a.count);
   for (size_t col = 0; col < weights.cols; col += F::kDepth) {
     const Block<F> block = unpack_block<F>(weights, row, col);
     for (size_t first = 0; first < F::kDepth; first += kTerm) {

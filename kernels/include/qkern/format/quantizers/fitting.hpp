@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "qkern/format/quantizers/span_fit.hpp"
 
@@ -31,7 +30,9 @@ class BlockFit {
       }
       try_wholes(lines_, refitted_scale(), best_.minimum_bits);
     } else {
-      const float mean = std::accumulate(weights, weights + F::kDepth, 0.0F) / F::kDepth;
+      float sum = 0;
+      for (size_t i = 0; i < F::kDepth; ++i) sum += weights[i];
+      const float mean = sum / F::kDepth;
       for (int code = 0; code <= kHighestCode<F>; ++code) {
         try_wholes(lines, finite_half(mean / static_cast<float>(F::Values::of(code))), 0);
       }
