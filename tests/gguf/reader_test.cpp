@@ -201,7 +201,7 @@ TEST_F(Gguf, NamesAShardThatIsMissingOrWrong) {
   const fs::path first = save_shard(0, shard(0));
   save_shard(2, shard(2));
   EXPECT_THAT(refusal_at(first),
-              testing::ContainsRegex("shard 2 of 3 is missing: .*/m-00002-of-00003.gguf"));
+              testing::ContainsRegex("shard 2 of 3 is missing: .*m-00002-of-00003.gguf"));
   save_shard(1, shard(2));
   EXPECT_THAT(refusal_at(first), HasSubstr("00002-of-00003.gguf: it holds shard 3 of 3"));
   save(shard(1).bytes().substr(0, 200), "m-00002-of-00003.gguf");
@@ -305,7 +305,7 @@ TEST_F(Gguf, ChecksCountsAgainstTheLimitsAndTheFilesSize) {
   EXPECT_THAT(refusal(GgufWriter().raw_value("k", 9, encode(10) + encode(std::int64_t{1} << 61))),
               HasSubstr("array elements, over the limit"));
   std::string nest;
-  for (int level = 0; level < 9; ++level) nest += encode(9) + encode(1L);
+  for (int level = 0; level < 9; ++level) nest += encode(9) + encode(std::int64_t{1});
   EXPECT_THAT(refusal(GgufWriter().raw_value("k", 9, nest)), HasSubstr("9 levels of arrays"));
   EXPECT_THAT(refusal(GgufWriter().entry("t", kF32, {1, 1, 1, 1, 1}, 0)),
               HasSubstr("5 dimensions"));
@@ -320,7 +320,7 @@ TEST_F(Gguf, RefusesAHeaderThatContradictsItself) {
   EXPECT_THAT(refusal(GgufWriter(one).entry("b", kF32, {8}, 32)), HasSubstr("overlap"));
   EXPECT_THAT(refusal(GgufWriter(one).entry("b", kF32, {0}, 65)),
               HasSubstr("multiple of the align"));
-  EXPECT_THAT(refusal(GgufWriter(one).entry("b", kF32, {8}, -32UL)),
+  EXPECT_THAT(refusal(GgufWriter(one).entry("b", kF32, {8}, UINT64_MAX - 31)),
               HasSubstr("claims the offset"));
   EXPECT_THAT(refusal(GgufWriter(one).entry("a", kF32, {0}, 64)),
               HasSubstr("two tensors are named"));

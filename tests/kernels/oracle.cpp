@@ -7,6 +7,13 @@
 namespace qkern::test::oracle {
 namespace {
 
+// MinGW's std::round takes the float below a half to 1.
+double rounded(double value) {
+  double whole = 0;
+  const double fraction = std::modf(value, &whole);
+  return whole + std::trunc(2 * fraction);
+}
+
 // The first value of largest magnitude, with its sign.
 float extreme(span<const float> values) {
   float found = 0.0f;
@@ -61,7 +68,7 @@ std::vector<int32_t> qgemm(const Int8Problem& problem) {
       for (size_t p = 0; p < k; ++p) dot += problem.a[i * k + p] * problem.b[j * k + p];
       const float scale = problem.a_scale * problem.b_scales[j];
       const double bias = problem.bias.empty() ? 0.0 : problem.bias[j];
-      const double value = std::round(static_cast<double>(dot) * scale) + bias;
+      const double value = rounded(static_cast<double>(dot) * scale) + bias;
       out.push_back(static_cast<int32_t>(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
     }
   }
@@ -76,7 +83,7 @@ QuantizedRow quantize(span<const float> values, int levels) {
   }
   QuantizedRow row{scale, {}};
   for (const float value : values) {
-    const float level = std::round(value * (1.0f / scale));
+    const float level = static_cast<float>(rounded(value * (1.0f / scale)));
     row.values.push_back(static_cast<int8_t>(std::clamp(level, -limit - 1, limit)));
   }
   return row;

@@ -46,12 +46,14 @@ std::vector<Shape> edge_shapes() {
 }
 
 void call_on_a_thread_and_as_it_exits(const std::function<void()>& call) {
+  // MinGW frees a thread_local's memory before it calls its destructor.
+  static const std::function<void()>* last_call = nullptr;
+  last_call = &call;
   struct AtExit {
-    const std::function<void()>& call;
-    ~AtExit() { call(); }
+    ~AtExit() { (*last_call)(); }
   };
   std::thread([&] {
-    thread_local const AtExit at_exit{call};  // made before the scratch, and so destroyed after it
+    thread_local const AtExit at_exit;  // made before the scratch, and so destroyed after it
     call();
   }).join();
 }

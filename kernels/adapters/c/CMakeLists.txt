@@ -14,7 +14,7 @@ if(NOT PROJECT_IS_TOP_LEVEL AND NOT QKERN_INSTALL)
   set_target_properties(qkern_c PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 if(APPLE)
-  target_link_options(qkern_c PRIVATE "LINKER:-exported_symbol,_qkern_*")
+  target_link_options(qkern_c PRIVATE "LINKER:-exported_symbols_list,${CMAKE_CURRENT_SOURCE_DIR}/exports.txt")
 elseif(NOT WIN32)
   # Each unloading would lose two of the process's thread keys.
   target_link_options(qkern_c PRIVATE LINKER:-z,nodelete

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "qkern/base/config.hpp"
+#include "qkern/base/system/math.hpp"
 
 // Hides a value from the optimiser, so that the operation that made it is rounded on its own:
 // neither fused with the next nor reordered.

@@ -68,11 +68,11 @@ void int8_sums(const Panels& weights, size_t row, const Rows<float>& a, float* s
         const QuantizedGroup& group = a.row(i).quantized[(col + first) / kGroupDepth];
         const int8_t* const activations = group.values + first % kGroupDepth;
         const auto dot = static_cast<float>(dot_of(activations, values, kTerm));
-        sums[i] = __builtin_fmaf(settled(dot * scale), group.scale, sums[i]);
+        sums[i] = fused_multiply_add(settled(dot * scale), group.scale, sums[i]);
         for (size_t p = 0; F::Scales::kHasMinimum && p < kTerm; p += kSpan) {
           const int32_t total = std::accumulate(activations + p, activations + p + kSpan, 0);
           const float scaled_total = settled(static_cast<float>(total) * group.scale);
-          sums[i] = __builtin_fmaf(block.minimum((first + p) / kSpan), scaled_total, sums[i]);
+          sums[i] = fused_multiply_add(block.minimum((first + p) / kSpan), scaled_total, sums[i]);
         }
       }
     }

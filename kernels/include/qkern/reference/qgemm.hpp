@@ -19,7 +19,7 @@ inline int64_t dot(const int8_t* a, const int8_t* b, size_t k) noexcept {
 
 inline int32_t requantize(int64_t dot, float a_scale, float b_scale, int32_t bias) noexcept {
   const double scale = settled(a_scale * b_scale);
-  const double value = std::round(settled(static_cast<double>(dot) * scale)) + bias;
+  const double value = round_half_away(settled(static_cast<double>(dot) * scale)) + bias;
   if (value < kLowestInt32) return INT32_MIN;
   return value > kHighestInt32 ? INT32_MAX : static_cast<int32_t>(value);
 }

@@ -13,7 +13,7 @@ inline constexpr float kInt4Limit = 7;
 inline constexpr float kInt8Limit = 127;
 
 inline int8_t quantize_value(float value, float inverse_scale) noexcept {
-  return static_cast<int8_t>(__builtin_roundf(settled(value * inverse_scale)));
+  return static_cast<int8_t>(round_half_away(settled(value * inverse_scale)));
 }
 
 inline float dequantize_value(int8_t value, float scale) noexcept {

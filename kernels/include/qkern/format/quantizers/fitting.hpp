@@ -144,7 +144,7 @@ class BlockFit {
     if constexpr (Scales::kHasSubScales) {
       const auto nearest = [](float target, uint16_t whole) {
         const float ratio = target * inverse_of(half_to_float(whole));
-        return static_cast<int>(__builtin_roundf(
+        return static_cast<int>(round_half_away(
             __builtin_fabsf(ratio) < 256 ? ratio : __builtin_copysignf(256, ratio)));
       };
       const auto as_sub = [](int sub) {

@@ -79,7 +79,7 @@ class Shortlist {
     constexpr size_t kNibbleLevels = kWidth / 4;
     int32_t parts[4][16] = {};
     for (size_t i = 0; i < kWidth; ++i) {
-      const auto units = static_cast<int32_t>(__builtin_roundf(weights[i] * inverse));
+      const auto units = static_cast<int32_t>(round_half_away(weights[i] * inverse));
       for (int nibble = 0; nibble < 16; ++nibble) {
         const int level = nibble >> i % kNibbleLevels * 2 & (kNibbleLevels == 1 ? 7 : 3);
         parts[i / kNibbleLevels][nibble] +=

@@ -96,7 +96,7 @@ struct LargestToHighest {
     const float scale = settled(largest / settled(float{kHighestValue<F>}));
     const float inverse = inverse_of(scale);
     for (size_t i = 0; i < F::kDepth; ++i) {
-      const auto value = static_cast<int>(__builtin_roundf(settled(values[i] * inverse)));
+      const auto value = static_cast<int>(round_half_away(settled(values[i] * inverse)));
       block.codes[i] = static_cast<uint8_t>(value + F::Values::kOffset);
     }
     block.scale_bits = float_to_half(scale);
