@@ -210,6 +210,11 @@ const std::map<std::string_view, bool (*)()> kCases{QKERN_CASE(pinned_thread_sta
 }  // namespace
 }  // namespace qkern::test
 
+// glibc never frees its own 32-byte record of a thread_local that is first used as a thread ends.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:__cxa_thread_atexit_impl";
+}
+
 extern "C" std::FILE* __real_fopen(const char* path, const char* mode);
 extern "C" std::FILE* __wrap_fopen(const char* path, const char* mode) {
   const auto file = qkern::test::stand_in_files.find(path);
