@@ -63,8 +63,7 @@ class ExpertProduct {
 
   void multiply(const ExpertBatches& sorted, size_t choices) const {
     const Slice share = slice_of(options_.share);
-    for (const size_t row : sorted.unrouted(share))
-      fill_with_zeros(to_.from(row, 0).out, columns_);
+    for (const size_t row : sorted.unrouted(share)) fill_with_zeros(to_.from(row, 0).out, columns_);
     if (options_.isa == Isa::reference) return multiply_on_reference_tier(sorted, share);
 
     // The crew and its scratch do not depend on how the choices fall, so a warm call never
