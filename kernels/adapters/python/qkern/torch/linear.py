@@ -19,7 +19,7 @@ class Linear(torch.nn.Module):
 
     def __init__(
         self,
-        weights: Weights | PackedMatrix,
+        matrix: PackedMatrix,
         bias: torch.nn.Parameter | None = None,
         activations: Activations = "int8",
         dtype: torch.dtype = torch.float32,
@@ -29,7 +29,6 @@ class Linear(torch.nn.Module):
             raise ValueError(
                 f"activations is {activations!r}, expected one of {get_args(Activations)}"
             )
-        matrix = PackedMatrix(weights) if isinstance(weights, Weights) else weights
         self.out_features, self.in_features = matrix.weights.shape
         self.format = matrix.weights.format
         self.activations: Activations = activations

@@ -26,7 +26,7 @@ class PackedMatrix:
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self.rows, self.cols = weights.shape
+        self.rows = weights.shape[0]
         # Random, so that a graph that was saved by another process finds no weights at all.
         key = secrets.randbits(63)
         _BY_KEY[key] = weights
