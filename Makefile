@@ -29,7 +29,7 @@ configure = cmake -S . -B $(1) --log-level=NOTICE \
   $(if $(PREFIX),-DCMAKE_INSTALL_PREFIX="$(abspath $(PREFIX))") $(2) $(CMAKE_ARGS)
 compile = cmake --build $(1) --parallel $(JOBS) $(if $(2),--target $(2))
 
-.PHONY: build test bench models compare versus ggml-backend compilers install packages configure clean help
+.PHONY: build test bench models compare versus ggml-backend gpu-check compilers install packages configure clean help
 .NOTPARALLEL:
 .SILENT:
 
@@ -74,6 +74,12 @@ ggml-backend:  ## build the llama.cpp back end, build/ggml/libggml-qkern.so; GGM
 	$(call configure,$(BUILD)/ggml,-DQKERN_GGML_SOURCE="$$(realpath -m -- "$(GGML_SOURCE)")" \
 	  -DQKERN_GPU=off -DQKERN_BUILD_BENCHES=OFF -DQKERN_BUILD_TESTS=OFF)
 	$(call compile,$(BUILD)/ggml,ggml-qkern)
+
+gpu-check:  ## write build/gpu-check, a folder that checks and times a GPU, and run it; QKERN_GPU=cuda, hip or emulator
+	$(if $(filter cuda hip emulator,$(QKERN_GPU)),,$(error make gpu-check needs QKERN_GPU=cuda, hip or emulator))
+	$(MAKE) configure
+	$(call compile,$(BUILD),qkern_gpu_check)
+	$(BUILD)/gpu-check/run
 
 compilers: configure  ## measure the kernels as each installed compiler builds them
 	$(call compile,$(BUILD),qkern-bench)

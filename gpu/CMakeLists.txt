@@ -7,7 +7,7 @@ include(cmake/kernels.cmake)
 # The code that is the same on every back end.
 add_library(qkern_gpu_common OBJECT
   host/formats.cpp host/matmul.cpp host/matrix_cores.cpp host/norm.cpp host/quantized.cpp
-  host/scratch.cpp host/weights.cpp)
+  host/scratch.cpp)
 qkern_own_target(qkern_gpu_common)
 set_target_properties(qkern_gpu_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(qkern_gpu_common PRIVATE . include)
@@ -17,18 +17,19 @@ target_link_libraries(qkern_gpu_common PRIVATE qkern)
 function(qkern_add_gpu_library name backend)
   set(gpu "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   add_library(${name} STATIC
-    "${gpu}/host/device.cpp" "${gpu}/host/memory.cpp" $<TARGET_OBJECTS:qkern_gpu_common>)
+    "${gpu}/host/device.cpp" "${gpu}/host/graph.cpp" "${gpu}/host/memory.cpp"
+    $<TARGET_OBJECTS:qkern_gpu_common>)
   qkern_own_target(${name})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${gpu}/include>)
   target_link_libraries(${name} PUBLIC qkern)
-  set(kernels formats gemm_f16 matmul norm qgemm quantize quantized_matmul)
+  set(kernels formats gemm_f16 matmul norm qgemm quantize)
   list(TRANSFORM kernels REPLACE "(.+)" "${gpu}/kernels/\\1.hip.cpp")
   qkern_gpu_kernels(${name} ${backend} ${kernels})
   if(backend STREQUAL "emulator")
     set(emulator "${gpu}/backends/emulator")
-    target_sources(${name} PRIVATE
-      "${emulator}/matrix_cores.cpp" "${emulator}/runtime.cpp" "${emulator}/scheduler.cpp")
+    target_sources(${name} PRIVATE "${emulator}/matrix_cores.cpp" "${emulator}/runtime.cpp"
+      "${emulator}/scheduler.cpp" "${emulator}/streams.cpp")
   endif()
 endfunction()
 

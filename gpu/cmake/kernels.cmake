@@ -32,7 +32,7 @@ function(qkern_gpu_kernels target backend)
     list(TRANSFORM QKERN_GPU_TARGETS REPLACE "^sm_(.+)$"
       "-gencode=arch=compute_\\1,code=[sm_\\1,compute_\\1]" OUTPUT_VARIABLE architectures)
     set(compile "${QKERN_NVCC}" -x cu ${architectures} -Xcompiler=-fPIC --expt-relaxed-constexpr
-      --diag-suppress=1675
+      --diag-suppress=1675 -Xfatbin=-compress-all
       $<$<BOOL:${QKERN_WERROR}>:--Werror=all-warnings>)
     target_include_directories(${target} SYSTEM PRIVATE "${QKERN_CUDA_INCLUDE}")
     target_link_libraries(${target} PRIVATE "${QKERN_CUDA_LIBRARY}")

@@ -7,7 +7,7 @@
 #include <string>
 
 #include <qkern/base/checks.hpp>
-#include <qkern/gpu/device.hpp>
+#include <qkern/gpu/formats.hpp>
 
 namespace qkern::gpu {
 
@@ -57,10 +57,15 @@ class Arguments : public qkern::detail::Checks {
     }
   }
 
-  // The weights' own scales are on the device, so only the largest is known here.
-  void scale(const std::string& name, float value, float largest_weight_scale) const {
-    finite(name.c_str(), value);
-    finite((name + " times the largest weight scale").c_str(), value * largest_weight_scale);
+  // For a product that is multiplied by `scale` and written to `output`.
+  void against(const Weights& weights, const std::string& scale_name, float scale,
+               const Extent& output) const {
+    apart(output, {{"the weights", std::span(weights.panels().data, weights.memory_bytes())}});
+    finite(scale_name.c_str(), scale);
+    // The weights' own scales are on the device, so only the largest is known here.
+    finite((scale_name + " times the largest weight scale").c_str(),
+           scale * weights.largest_row_scale());
+    on_current_device("the weights", weights.device());
   }
 
   void on_current_device(const char* name, int device) const {

@@ -44,11 +44,13 @@ DeviceInfo query_device() {
 
 hipStream_t create_stream() {
   hipStream_t stream{};
-  check(hipStreamCreate(&stream), "hipStreamCreate");
+  // While a blocking stream is captured, any use of the default stream would spoil the graph.
+  check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "hipStreamCreateWithFlags");
   return stream;
 }
 
 void destroy_stream(void* stream) {
+  const OutsideCapture outside;
   static_cast<void>(hipStreamSynchronize(static_cast<hipStream_t>(stream)));
   release_scratch(stream);
   static_cast<void>(hipStreamDestroy(static_cast<hipStream_t>(stream)));
@@ -101,9 +103,16 @@ std::string_view backend_name() {
 std::optional<std::string> unavailable_reason() {
   int count = 0;
   const hipError_t status = hipGetDeviceCount(&count);
-  if (status != hipSuccess) return "no device: " + describe(status, "hipGetDeviceCount");
+  if (status != hipSuccess) {
+    return (means_no_device(status) ? "no device: " : "the GPU driver is unusable: ") +
+           describe(status, "hipGetDeviceCount");
+  }
   if (count == 0) return "no device: the runtime found none";
   return std::nullopt;
+}
+
+bool device_is_absent() {
+  return unavailable_reason().value_or("").starts_with("no device: ");
 }
 
 int device_count() {
@@ -133,7 +142,15 @@ void synchronize() {
 }
 
 void* checked_stream(Launch launch) {
-  if (launch.stream == nullptr) return nullptr;
+  if (launch.native_stream != nullptr) {
+    const Arguments check("gpu::Launch");
+    if (launch.stream != nullptr) check.refuse("it has both a stream and a native_stream");
+    // One handle for many streams, which would then share their quantized activations.
+    if (launch.native_stream == hipStreamPerThread) {
+      check.refuse("native_stream is the per-thread default stream; pass one that you created");
+    }
+  }
+  if (launch.stream == nullptr) return launch.native_stream;
   void* handle = live_handle(*launch.stream);
   if (const int device = launch.stream->device(); device != current_device()) {
     Arguments("gpu::Stream")
@@ -141,6 +158,11 @@ void* checked_stream(Launch launch) {
                 ", but this thread's current device is " + std::to_string(current_device()));
   }
   return handle;
+}
+
+void release_stream_memory(void* native_stream) {
+  check(hipStreamSynchronize(static_cast<hipStream_t>(native_stream)), "hipStreamSynchronize");
+  release_scratch(native_stream);
 }
 
 Stream::Stream() : handle_(create_stream(), destroy_stream), device_(current_device()) {}

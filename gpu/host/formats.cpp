@@ -7,6 +7,7 @@
 
 #include "host/arguments.hpp"
 #include "host/matrix_cores.hpp"
+#include "host/product.hpp"
 #include "host/scratch.hpp"
 
 namespace qkern::gpu {
@@ -14,19 +15,19 @@ namespace {
 
 namespace cpu = qkern::detail;
 
-kernels::FloatProduct checked_product(const Arguments& check, const Weights& weights, Strided a,
+kernels::FloatProduct checked_product(const ProductNames& names, const Weights& weights, Strided a,
                                       std::size_t m, DeviceSpan<float> out, const Output& output) {
+  const Arguments check(names.function);
   const std::size_t rows = weights.rows();
   const std::size_t cols = weights.cols();
   const cpu::RowsAt inputs{a.values.data(), cols, a.stride != 0 ? a.stride : cols};
   const cpu::RowsAt outputs{out.data(), rows, output.stride != 0 ? output.stride : rows};
-  const auto read = check.rows_of("a", addresses(a.values), m, cols, inputs.stride);
-  const Extent written{"out", check.rows_of("out", addresses(out), m, rows, outputs.stride)};
-  if (cpu::collide(outputs, inputs, m)) check.apart(written, {{"a", read}});
-  check.apart(written, {check.holds_or_is_empty("output.bias", output.bias, rows),
-                        {"the weights", std::span(weights.panels().data, weights.memory_bytes())}});
-  check.scale("output.scale", output.scale, weights.largest_row_scale());
-  check.on_current_device("the weights", weights.device());
+  const auto read = check.rows_of(names.input, addresses(a.values), m, cols, inputs.stride);
+  const Extent written{names.output,
+                       check.rows_of(names.output, addresses(out), m, rows, outputs.stride)};
+  if (cpu::collide(outputs, inputs, m)) check.apart(written, {{names.input, read}});
+  check.apart(written, {check.holds_or_is_empty("output.bias", output.bias, rows)});
+  check.against(weights, names.scale, output.scale, written);
   return {.x = {a.values.data(), m, cols, inputs.stride},
           .scale = output.scale,
           .bias = data_or_null(output.bias),
@@ -50,7 +51,8 @@ void multiply_as_int8(const Arguments& check, const kernels::FloatProduct& probl
       .scales = reinterpret_cast<kernels::GroupScale*>(scratch.data() + count * cpu::kGroupDepth),
       .groups = groups};
   kernels::quantize_groups(problem.x, x, launch);
-  kernels::run(problem, x, weights.format(), weights.panels(), cores, launch);
+  kernels::run(problem, x, weights.format(), weights.panels(), cores,
+               kernels::tile_width_for(problem), launch);
 }
 
 }  // namespace
@@ -80,19 +82,25 @@ Weights::Weights(const qkern::Weights& weights, WeightArena* arena)
   panels_.pair_terms = nullptr;
 }
 
-void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> out, Output output,
-            Activations activations, Launch launch) {
-  const Arguments check("gpu::matmul");
+void multiply(const ProductNames& names, const Weights& weights, Strided a, std::size_t m,
+              DeviceSpan<float> out, const Output& output, Activations activations, Launch launch) {
+  const Arguments check(names.function);
   check.activations("activations", activations);
-  kernels::FloatProduct problem = checked_product(check, weights, a, m, out, output);
+  kernels::FloatProduct problem = checked_product(names, weights, a, m, out, output);
   if (m == 0 || weights.rows() == 0) return;
-  const cpu::FormatInfo& info = cpu::checked_info("gpu::matmul", weights.format());
+  const cpu::FormatInfo& info = cpu::checked_info(names.function, weights.format());
   problem.scale *= info.sum_scale;
   if (cpu::choose_activations(info, weights.cols(), activations) == Activations::int8) {
     multiply_as_int8(check, problem, weights, launch);
   } else {
     kernels::run(problem, weights.format(), weights.panels(), launch);
   }
+}
+
+void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> out, Output output,
+            Activations activations, Launch launch) {
+  multiply({.function = "gpu::matmul", .scale = "output.scale"}, weights, a, m, out, output,
+           activations, launch);
 }
 
 }  // namespace qkern::gpu

@@ -46,11 +46,10 @@ bool int8_is_right(const Trial& trial) {
   DeviceBuffer out(std::vector<std::int32_t>(kM * kN));
   const kernels::Int8Product problem{.a = {a.data(), kM, kK},
                                      .a_scale = 1,
-                                     .b = {b.data(), kN, kK},
                                      .b_scales = scales.data(),
                                      .bias = nullptr,
-                                     .out = out.data()};
-  kernels::run(problem, kernels::Cores::matrix, {});
+                                     .out = {out.data(), kM, kN}};
+  kernels::run(problem, kernels::Matrix(b.data(), kN, kK), kernels::Cores::matrix, {});
   return out.to_host() == trial.product;
 }
 
@@ -67,7 +66,7 @@ bool half_is_right(const Trial& trial) {
   return c.to_host() == std::vector<float>(trial.product.begin(), trial.product.end());
 }
 
-// gpu::matmul's kernel on one whole tile, against its twin on the dot instruction, which has no
+// gpu::matmul's kernel in both widths, against its twin on the dot instruction, which has no
 // lane layout to get wrong and rounds in the same way.
 template <Format kFormat>
 bool scaled_is_right(const Trial& trial) {
@@ -89,15 +88,16 @@ bool scaled_is_right(const Trial& trial) {
   const kernels::QuantizedRows quantized{values.data(), scales.data(), kGroups};
   kernels::quantize_groups(x, quantized, {});
 
-  const auto product_on = [&](kernels::Cores cores) {
+  const auto product_on = [&](kernels::Cores cores, kernels::TileWidth width) {
     DeviceBuffer out(std::vector<float>(kRows * kOutputs));
     const kernels::FloatProduct problem{
         .x = x, .scale = 1, .bias = nullptr, .y = {out.data(), kRows, kOutputs}};
-    kernels::run(problem, quantized, kFormat, weights.panels(), cores, {});
+    kernels::run(problem, quantized, kFormat, weights.panels(), cores, width, {});
     return out.to_host();
   };
-  const std::vector<float> expected = product_on(kernels::Cores::vector);
-  return product_on(kernels::Cores::matrix) == expected;
+  const std::vector<float> expected = product_on(kernels::Cores::vector, kernels::TileWidth::wide);
+  return product_on(kernels::Cores::matrix, kernels::TileWidth::thin) == expected &&
+         product_on(kernels::Cores::matrix, kernels::TileWidth::wide) == expected;
 }
 
 bool products_are_right() {

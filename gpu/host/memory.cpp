@@ -14,6 +14,7 @@ void* allocate(std::size_t count, std::size_t element_bytes) {
       Arguments("gpu::DeviceBuffer").product("the buffer", count, element_bytes);
   void* memory = nullptr;
   if (bytes == 0) return memory;
+  const OutsideCapture outside;
   if (const hipError_t status = hipMalloc(&memory, bytes); status != hipSuccess) {
     check(status, ("hipMalloc of " + std::to_string(bytes) + " bytes").c_str());
   }
@@ -21,6 +22,7 @@ void* allocate(std::size_t count, std::size_t element_bytes) {
 }
 
 void release(void* memory) noexcept {
+  const OutsideCapture outside;
   static_cast<void>(hipFree(memory));
 }
 
@@ -44,6 +46,7 @@ void transfer(Direction direction, const void* from, std::size_t from_count, voi
     };
     arguments.apart(extent("to", to), {extent("from", from)});
   }
+  const OutsideCapture outside;
   check(hipMemcpyAsync(to, from, bytes, route.kind, stream_of(launch)), "hipMemcpyAsync");
   if (direction != Direction::on_device) {
     check(hipStreamSynchronize(stream_of(launch)), "hipStreamSynchronize");
@@ -75,6 +78,7 @@ WeightArena::WeightArena(std::size_t bytes) {
   if (bytes == 0) return;
   device_ = current_device();
   block_ = DeviceBuffer<std::byte>(aligned_size(bytes));
+  const OutsideCapture outside;
   check(hipMemsetAsync(block_.data(), 0, block_.size(), nullptr), "hipMemsetAsync");
   check(hipStreamSynchronize(nullptr), "hipStreamSynchronize");
 }

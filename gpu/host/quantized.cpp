@@ -5,62 +5,23 @@
 
 #include "host/arguments.hpp"
 #include "host/matrix_cores.hpp"
+#include "host/product.hpp"
 
 namespace qkern::gpu {
 namespace {
 
-using kernels::WeightFormat;
-
-template <class Weights>
-std::size_t row_bytes(const Weights& weights) {
-  return weights.rows() == 0 ? 0 : weights.values().size() / weights.rows();
-}
-
-template <class Weights>
-void check_against_weights(const Arguments& check, const Weights& weights, const char* scale_name,
-                           float scale, const Extent& out) {
-  check.scale(scale_name, scale, weights.largest_scale());
-  check.on_current_device("the weights", weights.device());
-  check.apart(out, {check.holds("the weights", weights.values(), weights.values().size()),
-                    check.holds("the weights", weights.scales(), weights.scales().size())});
-}
-
-void queue_exact(const kernels::Int8Product& problem, Launch launch) {
+template <class B>
+void queue_exact(const kernels::Int8Product& problem, const B& b, Launch launch) {
   // A GEMV has no use for matrix cores, so it need not wait for their self-check.
   launch.matrix_cores = launch.matrix_cores && kernels::is_tiled(problem);
-  kernels::run(problem, cores_for(launch), launch);
+  kernels::run(problem, b, cores_for(launch), launch);
 }
 
-// What a product's function and arguments are called, for its messages.
-struct Names {
-  const char* function;
-  const char* input = "a";
-  const char* scale = "a_scale";
-  const char* output = "out";
-};
+constexpr ProductNames kGemvNames{"gpu::int4_gemv", "x", "x_scale", "y"};
 
-constexpr Names kGemvNames{"gpu::int4_gemv", "x", "x_scale", "y"};
-
-template <class Weights>
-void multiply(const Names& names, WeightFormat format, const Weights& weights,
-              DeviceSpan<const float> a, float a_scale, std::size_t m, DeviceSpan<float> out,
-              Launch launch) {
-  const Arguments check(names.function);
-  const Extent input = check.holds(names.input, a, m, weights.cols());
-  const Extent output = check.holds(names.output, out, m, weights.rows());
-  check.apart(output, {input});
-  check_against_weights(check, weights, names.scale, a_scale, output);
-  kernels::run(
-      kernels::FloatProduct{.x = {a.data(), m, weights.cols()},
-                            .scale = a_scale,
-                            .bias = nullptr,
-                            .y = {out.data(), m, weights.rows()}},
-      kernels::QuantizedMatrix{.format = format,
-                               .values = weights.values().data(),
-                               .scales = weights.scales().data(),
-                               .rows = weights.rows(),
-                               .chunks_per_row = row_bytes(weights) / kernels::kChunkBytes},
-      launch);
+void scaled_product(const ProductNames& names, const Weights& weights, DeviceSpan<const float> a,
+                    float a_scale, std::size_t m, DeviceSpan<float> out, Launch launch) {
+  multiply(names, weights, {a, 0}, m, out, {.scale = a_scale}, Activations::f32, launch);
 }
 
 std::size_t packed_bytes(std::size_t count) {
@@ -91,11 +52,10 @@ void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, DeviceSpan<const std:
   check.finite("a_scale", a_scale);
   queue_exact({.a = {a.data(), m, k},
                .a_scale = a_scale,
-               .b = {b.data(), n, k},
                .b_scales = b_scales.data(),
                .bias = data_or_null(bias),
-               .out = out.data()},
-              launch);
+               .out = {out.data(), m, n}},
+              kernels::Matrix(b.data(), n, k), launch);
 }
 
 void qgemm_i8(const Int8Weights& weights, DeviceSpan<const std::int8_t> a, float a_scale,
@@ -107,41 +67,38 @@ void qgemm_i8(const Int8Weights& weights, DeviceSpan<const std::int8_t> a, float
                        check.holds_or_is_empty("bias", bias, n)};
   const Extent output = check.holds("out", out, m, n);
   check.apart(output, inputs);
-  check_against_weights(check, weights, "a_scale", a_scale, output);
-  queue_exact(
-      {.a = {a.data(), m, weights.cols()},
-       .a_scale = a_scale,
-       .b = {reinterpret_cast<const std::int8_t*>(weights.values().data()), n, row_bytes(weights)},
-       .b_scales = reinterpret_cast<const float*>(weights.scales().data()),
-       .bias = data_or_null(bias),
-       .out = out.data()},
-      launch);
+  check.against(weights, "a_scale", a_scale, output);
+  queue_exact({.a = {a.data(), m, weights.cols()},
+               .a_scale = a_scale,
+               .b_scales = weights.panels().scales,
+               .bias = data_or_null(bias),
+               .out = {out.data(), m, n}},
+              weights.panels(), launch);
 }
 
 void int8_gemm(const Int8Weights& weights, DeviceSpan<const float> a, float a_scale, std::size_t m,
                DeviceSpan<float> out, Launch launch) {
-  multiply({"gpu::int8_gemm"}, WeightFormat::int8_row_scales, weights, a, a_scale, m, out, launch);
+  scaled_product({"gpu::int8_gemm"}, weights, a, a_scale, m, out, launch);
 }
 
 void int4_gemm(const Int4Weights& weights, DeviceSpan<const float> a, float a_scale, std::size_t m,
                DeviceSpan<float> out, Launch launch) {
-  multiply({"gpu::int4_gemm"}, WeightFormat::int4_row_scales, weights, a, a_scale, m, out, launch);
+  scaled_product({"gpu::int4_gemm"}, weights, a, a_scale, m, out, launch);
 }
 
 void int4_gemm(const BlockInt4Weights& weights, DeviceSpan<const float> a, float a_scale,
                std::size_t m, DeviceSpan<float> out, Launch launch) {
-  multiply({"gpu::int4_gemm"}, WeightFormat::int4_block_scales, weights, a, a_scale, m, out,
-           launch);
+  scaled_product({"gpu::int4_gemm"}, weights, a, a_scale, m, out, launch);
 }
 
 void int4_gemv(const Int4Weights& weights, DeviceSpan<const float> x, float x_scale,
                DeviceSpan<float> y, Launch launch) {
-  multiply(kGemvNames, WeightFormat::int4_row_scales, weights, x, x_scale, 1, y, launch);
+  scaled_product(kGemvNames, weights, x, x_scale, 1, y, launch);
 }
 
 void int4_gemv(const BlockInt4Weights& weights, DeviceSpan<const float> x, float x_scale,
                DeviceSpan<float> y, Launch launch) {
-  multiply(kGemvNames, WeightFormat::int4_block_scales, weights, x, x_scale, 1, y, launch);
+  scaled_product(kGemvNames, weights, x, x_scale, 1, y, launch);
 }
 
 float quantize_f32_to_int4(DeviceSpan<const float> values, DeviceSpan<std::uint8_t> packed,

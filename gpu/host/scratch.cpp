@@ -14,8 +14,8 @@ namespace {
 
 struct StreamScratch {
   std::mutex mutex;
-  // The last is in use. The others stay, since queued kernels may read them and freeing waits for
-  // the whole device. Together they are smaller than the last.
+  // The last is in use. The others stay, since queued kernels and graphs may read them.
+  // Together they are smaller than the last.
   std::vector<DeviceBuffer<std::byte>> buffers;
 };
 
@@ -47,9 +47,12 @@ Scratch::Scratch(std::size_t bytes, Launch launch) {
 }
 
 void release_scratch(const void* stream_handle) {
+  // Only the default stream's handle is the same on every device.
+  const bool is_default = stream_handle == nullptr;
+  const std::pair key{stream_handle, is_default ? current_device() : 0};
   auto& table = scratch_table().by_stream_and_device;
   std::unique_lock lock(scratch_table().mutex);
-  const auto found = table.lower_bound({stream_handle, 0});
+  const auto found = is_default ? table.find(key) : table.lower_bound(key);
   if (found == table.end() || found->first.first != stream_handle) return;
   const auto freed_after_unlocking = table.extract(found);
   lock.unlock();

@@ -21,7 +21,7 @@ class Scratch {
   std::byte* data_ = nullptr;
 };
 
-// For a stream that is being destroyed.
+// For a stream that has finished its work.
 void release_scratch(const void* stream_handle);
 
 }  // namespace qkern::gpu

@@ -99,22 +99,31 @@ struct RegisterBlock {
   float sums[kSums] = {};
 };
 
+// Stretches of k, each of which gets blocks of its own and a y of its own, one after another.
+struct Parts {
+  std::size_t count;
+  std::size_t depth;  // in whole steps, unless there is one part
+};
+
 template <class Weights>
-__global__ void __launch_bounds__(kThreads) matmul_tiled(FloatProduct p, Weights w) {
+__global__ void __launch_bounds__(kThreads, kLeastResident)
+    matmul_tiled(FloatProduct p, Weights w, Parts parts) {
   using Inputs = RowMajorFloats<kTileRows>;
   __shared__ SharedFloats<kTileRows> shared_x;
   __shared__ SharedFloats<Weights::kWidth> shared_w;
   const Inputs x{p.x};
   const std::size_t tiles_down = ceil_div(p.x.rows, kTileRows);
+  const std::size_t tiles = tiles_down * ceil_div(p.y.cols, Weights::kWidth);
 
-  for (std::size_t index = blockIdx.x; index < tiles_down * ceil_div(p.y.cols, Weights::kWidth);
-       index += gridDim.x) {
+  for (std::size_t index = blockIdx.x; index < tiles * parts.count; index += gridDim.x) {
+    const std::size_t part = index / tiles;
     const std::size_t first_row = index % tiles_down * kTileRows;
-    const std::size_t first_col = index / tiles_down * Weights::kWidth;
+    const std::size_t first_col = index % tiles / tiles_down * Weights::kWidth;
+    const std::size_t first_k = part * parts.depth;
     RegisterBlock<Weights::kWidth> block;
-    auto next_x = x.fetch(first_row, 0);
-    auto next_w = w.fetch(first_col, 0);
-    for (std::size_t k = 0; k < p.x.cols; k += kStepDepth) {
+    auto next_x = x.fetch(first_row, first_k);
+    auto next_w = w.fetch(first_col, first_k);
+    for (std::size_t k = first_k; k < first_k + parts.depth; k += kStepDepth) {
       Inputs::stage(next_x, shared_x);
       Weights::stage(next_w, shared_w);
       __syncthreads();
@@ -123,18 +132,23 @@ __global__ void __launch_bounds__(kThreads) matmul_tiled(FloatProduct p, Weights
       block.accumulate(shared_x, shared_w);
       __syncthreads();
     }
+    FloatProduct own = p;
+    own.y.data += part * p.y.rows * p.y.stride;
     for_each_sum<RegisterBlock<Weights::kWidth>>(block.sums, [&](TileOffset at, float sum) {
-      store_output(p, first_row + at.row, first_col + at.col, sum);
+      store_output(own, first_row + at.row, first_col + at.col, sum);
     });
   }
 }
 
+inline std::size_t float_tile_count(const FloatProduct& problem, unsigned width) {
+  return ceil_div(problem.y.rows, kTileRows) * ceil_div(problem.y.cols, width);
+}
+
 template <class Weights>
 void queue_matmul(const char* name, const FloatProduct& problem, const Weights& weights,
-                  Launch launch) {
-  const std::size_t tiles =
-      ceil_div(problem.y.rows, kTileRows) * ceil_div(problem.y.cols, Weights::kWidth);
-  queue(name, matmul_tiled<Weights>, tiles, launch, problem, weights);
+                  Parts parts, Launch launch) {
+  queue(name, matmul_tiled<Weights>, float_tile_count(problem, Weights::kWidth) * parts.count,
+        launch, problem, weights, parts);
 }
 
 }  // namespace qkern::gpu::kernels

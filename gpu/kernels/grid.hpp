@@ -9,28 +9,40 @@
 
 namespace qkern::gpu::kernels {
 
-inline constexpr unsigned kThreads = 256;  // in a block of any kernel
-// As a second launch bound, it keeps ptxas from spilling to make room for more blocks.
-inline constexpr unsigned kLeastResident = 1;
+inline constexpr unsigned kThreads = 256;  // in a block of any kernel, unless its Grid says fewer
+// The second launch bound. With two blocks on a multiprocessor, one computes while the other waits
+// for memory; given no bound, ptxas may spill to make room for more.
+inline constexpr unsigned kLeastResident = 2;
 inline constexpr unsigned kMinWaveSize = 32;
-inline constexpr unsigned kMaxWaveSize = 64;
 
 __host__ __device__ constexpr std::size_t ceil_div(std::size_t count, std::size_t group) {
   return (count + group - 1) / group;
 }
 
+struct Grid {
+  Grid(std::size_t block_count, unsigned block_threads = kThreads)
+      : blocks(block_count), threads(block_threads) {}
+
+  std::size_t blocks;
+  unsigned threads;
+};
+
+inline bool leaves_half_idle(std::size_t blocks) {
+  return 2 * blocks <= device_info().compute_units;
+}
+
 // Every kernel strides over its work, so the grid may have fewer blocks than were asked for.
 template <class... Arguments>
-void queue(const char* name, void (*kernel)(Arguments...), std::size_t blocks, Launch launch,
+void queue(const char* name, void (*kernel)(Arguments...), Grid grid, Launch launch,
            Arguments... arguments) {
   constexpr std::size_t kMaxBlocksPerUnit = 32;
-  if (blocks == 0) return;
-  const auto grid =
-      static_cast<unsigned>(std::min(blocks, kMaxBlocksPerUnit * device_info().compute_units));
+  if (grid.blocks == 0) return;
+  const auto blocks =
+      static_cast<unsigned>(std::min(grid.blocks, kMaxBlocksPerUnit * device_info().compute_units));
   // Its own status, since hipGetLastError would also give an error that the application has
   // handled.
   void* pointers[] = {&arguments...};
-  check_launch(launch_kernel(kernel, grid, kThreads, pointers, stream_of(launch)), name);
+  check_launch(launch_kernel(kernel, blocks, grid.threads, pointers, stream_of(launch)), name);
 }
 
 // The blocks needed to give each of `waves` pieces of work a wavefront.

@@ -13,11 +13,9 @@
 
 namespace qkern::gpu::kernels {
 
-inline constexpr unsigned kStepChunks = 4;
-
-// 64 bytes of k for each row. The spare chunk spreads a column over the memory banks.
-template <unsigned kRows>
-using SharedRows = Chunk[kRows][kStepChunks + 1];
+// A step of k for each row. The spare chunk spreads a column over the memory banks.
+template <unsigned kRows, unsigned kChunks>
+using SharedRows = Chunk[kRows][kChunks + 1];
 
 __device__ __forceinline__ int dot16(const Chunk& a, const Chunk& b, int sum) {
 #pragma unroll
@@ -38,10 +36,9 @@ struct VectorCores {
     return {threadIdx.x / 16 + index / kAcross * 16, threadIdx.x % 16 + index % kAcross * 16};
   }
 
-  template <unsigned kChunks, class Sum, class Dot>
-  __device__ __forceinline__ static void multiply_with(Dot dot, const SharedRows<kRows>& a,
-                                                       const SharedRows<kCols>& b, unsigned first,
-                                                       Sum (&sums)[kSums]) {
+  template <unsigned kChunks, class Sum, class Dot, class Row>
+  __device__ __forceinline__ static void multiply_with(Dot dot, const Row* a, const Row* b,
+                                                       unsigned first, Sum (&sums)[kSums]) {
 #pragma unroll 1  // unrolled, every chunk's operands would be held in registers at once
     for (unsigned chunk = first; chunk < first + kChunks; ++chunk) {
       Chunk rows[kDown];
@@ -58,9 +55,8 @@ struct VectorCores {
     }
   }
 
-  template <unsigned kChunks>
-  __device__ __forceinline__ static void multiply(const SharedRows<kRows>& a,
-                                                  const SharedRows<kCols>& b, unsigned first,
+  template <unsigned kChunks, class Row>
+  __device__ __forceinline__ static void multiply(const Row* a, const Row* b, unsigned first,
                                                   int (&sums)[kSums]) {
     const auto dot = [](const Chunk& row, const Chunk& col, int sum) {
       return dot16(row, col, sum);
@@ -69,8 +65,8 @@ struct VectorCores {
   }
 };
 
-// The wavefronts stand in two rows, and each covers its part of the tile with fragments. On a
-// device the layout is a constant, so every loop here unrolls.
+// The wavefronts stand in two rows, or in more if the tile is too thin for that, and each covers
+// its part with fragments. On a device the layout is a constant, so every loop here unrolls.
 template <unsigned kRows, unsigned kCols>
 class MatrixCores {
  public:
@@ -87,9 +83,8 @@ class MatrixCores {
             corner.col + layout.at(layout.sums.col, lane, reg)};
   }
 
-  template <unsigned kChunks>
-  __device__ __forceinline__ static void multiply(const SharedRows<kRows>& a,
-                                                  const SharedRows<kCols>& b, unsigned first,
+  template <unsigned kChunks, class Row>
+  __device__ __forceinline__ static void multiply(const Row* a, const Row* b, unsigned first,
                                                   int (&sums)[kSums]) {
     const FragmentLayout layout = layout_of(matrix_instruction());
 #pragma unroll
@@ -109,16 +104,19 @@ class MatrixCores {
   __device__ __forceinline__ static TileOffset corner_of(const FragmentLayout& layout,
                                                          unsigned fragment) {
     const unsigned wave = threadIdx.x / layout.lanes;
-    const unsigned wave_cols = kCols / (kThreads / layout.lanes / 2);
+    const unsigned waves = kThreads / layout.lanes;
+    const unsigned waves_across = waves / 2 < kCols / 16 ? waves / 2 : kCols / 16;
+    const unsigned waves_down = waves / waves_across;
+    const unsigned wave_cols = kCols / waves_across;
     const unsigned across = wave_cols / layout.cols;
-    return {wave % 2 * (kRows / 2) + fragment / across * kFragmentRows,
-            wave / 2 * wave_cols + fragment % across * layout.cols};
+    return {wave % waves_down * (kRows / waves_down) + fragment / across * kFragmentRows,
+            wave / waves_down * wave_cols + fragment % across * layout.cols};
   }
 
   // An instruction that is deeper than `most_words` gets zeros for the rest.
+  template <class Row>
   __device__ __forceinline__ static Fragment load(const FragmentLayout& layout,
-                                                  const Placement& placement,
-                                                  const Chunk (*rows)[kStepChunks + 1],
+                                                  const Placement& placement, const Row* rows,
                                                   unsigned chunk, unsigned most_words) {
     const unsigned lane = threadIdx.x % layout.lanes;
     Fragment fragment{};

@@ -25,11 +25,12 @@ struct ColumnMajorFloats {
 }  // namespace
 
 void run_blocked(const FloatProduct& problem, Matrix<const float> w, Launch launch) {
-  queue_matmul("matmul_blocked", problem, RowMajorFloats<128>{w}, launch);
+  queue_matmul("matmul_blocked", problem, RowMajorFloats<128>{w}, {1, problem.x.cols}, launch);
 }
 
 void run_small(const FloatProduct& problem, Matrix<const float> w_transposed, Launch launch) {
-  queue_matmul("matmul_small", problem, ColumnMajorFloats{w_transposed}, launch);
+  queue_matmul("matmul_small", problem, ColumnMajorFloats{w_transposed}, {1, problem.x.cols},
+               launch);
 }
 
 }  // namespace qkern::gpu::kernels

@@ -9,9 +9,10 @@
 namespace qkern::gpu::kernels {
 
 inline constexpr unsigned kTileSide = 64;
+inline constexpr unsigned kStepChunks = 4;
 static_assert(kTileSide * kStepChunks == kThreads, "each thread stages one chunk of each operand");
 
-using SharedOperand = SharedRows<kTileSide>;
+using SharedOperand = SharedRows<kTileSide, kStepChunks>;
 
 // Stages 64 rows of a matrix that has k along its rows.
 template <class T>

@@ -1,33 +1,41 @@
 // Products of a few rows, which are bound by the speed of memory.
-//
-// A block takes a panel. Four threads side by side cover its 16 rows, and the block's 64 such
-// teams stand along k, so that together they read one unbroken stretch.
 #pragma once
 
 #include "kernels/int8_units.hpp"
 #include "kernels/output.hpp"
+#include "kernels/panel_teams.hpp"
 #include "kernels/scaled_sum.hpp"
-#include "kernels/slice.hpp"
 
 namespace qkern::gpu::kernels {
 
-inline constexpr unsigned kThreadRows = 4;
-inline constexpr unsigned kTeamThreads = kPanelRows / kThreadRows;
-
 using ThreadSums = float[kThreadRows];
 
+// A span is scaled once, after its products are added up.
 template <class F>
 __device__ __forceinline__ void add_products(const Slice<F, kThreadRows>& slice,
                                              const Matrix<const float>& x, std::size_t x_row,
                                              std::size_t col, ThreadSums& sums) {
+  using Weights = Slice<F, kThreadRows>;
+  constexpr unsigned kSpanQuads = Weights::kSpan / 4;
 #pragma unroll
-  for (unsigned quad = 0; quad < slice.kDepth / 4; ++quad) {
-    const Float4 inputs = load_floats(x, x_row, col + 4 * quad);
+  for (unsigned span = 0; span < Weights::kSpans; ++span) {
+    ThreadSums dots = {};
+    [[maybe_unused]] float total = 0;
+#pragma unroll
+    for (unsigned quad = span * kSpanQuads; quad < (span + 1) * kSpanQuads; ++quad) {
+      const Float4 inputs = load_floats(x, x_row, col + 4 * quad);
+      total += (inputs[0] + inputs[1]) + (inputs[2] + inputs[3]);
+#pragma unroll
+      for (unsigned row = 0; row < kThreadRows; ++row) {
+        const Float4 values = slice.unscaled(row, quad);
+#pragma unroll
+        for (unsigned i = 0; i < 4; ++i) dots[row] += inputs[i] * values[i];
+      }
+    }
 #pragma unroll
     for (unsigned row = 0; row < kThreadRows; ++row) {
-      const Float4 weights = slice.weights(row, quad);
-#pragma unroll
-      for (unsigned i = 0; i < 4; ++i) sums[row] += inputs[i] * weights[i];
+      sums[row] += dots[row] * slice.scale(row, span);
+      if constexpr (Weights::kHasMinimum) sums[row] += total * slice.minimum(row, span);
     }
   }
 }
@@ -64,44 +72,14 @@ __device__ __forceinline__ void add_products(const Slice<F, kThreadRows>& slice,
   }
 }
 
-// Adds up the teams' sums, and stores a panel's outputs for one row of x.
-__device__ __forceinline__ void store_panel(const FloatProduct& p, std::size_t x_row,
-                                            std::size_t first_col, ThreadSums& sums) {
-  __shared__ float of_wave[kThreads / kMinWaveSize][kPanelRows];
-  __syncthreads();  // the last panel's may still be being read
-#pragma unroll
-  for (unsigned row = 0; row < kThreadRows; ++row) {
-    for (unsigned distance = wave_size() / 2; distance >= kTeamThreads; distance /= 2) {
-      sums[row] += __shfl_xor(sums[row], static_cast<int>(distance));
-    }
-    if (lane_index() < kTeamThreads) {
-      of_wave[wave_index()][lane_index() * kThreadRows + row] = sums[row];
-    }
-  }
-  __syncthreads();
-  if (threadIdx.x >= kPanelRows) return;
-  float sum = 0;
-  for (unsigned wave = 0; wave < waves_per_block(); ++wave) sum += of_wave[wave][threadIdx.x];
-  store_output(p, x_row, first_col + threadIdx.x, sum);
-}
-
-// Neighbouring blocks take one panel for each row of x, and so share its weights in the cache.
 template <class F, class Inputs>
 __global__ void __launch_bounds__(kThreads, kLeastResident)
     panel_gemv(FloatProduct p, Inputs x, cpu::Panels w) {
-  using Weights = Slice<F, kThreadRows>;
-  const auto x_rows = static_cast<unsigned>(p.x.rows);
-  for (std::size_t index = blockIdx.x; index < x_rows * ceil_div(w.rows, kPanelRows);
-       index += gridDim.x) {
-    const std::size_t panel_row = index / x_rows * kPanelRows;
-    const std::size_t own_row = panel_row + threadIdx.x % kTeamThreads * kThreadRows;
-    ThreadSums sums = {};
-    for (std::size_t col = threadIdx.x / kTeamThreads * Weights::kDepth; col < w.cols;
-         col += kThreads / kTeamThreads * Weights::kDepth) {
-      add_products(Weights(w, own_row, col), x, index % x_rows, col, sums);
-    }
-    store_panel(p, index % x_rows, panel_row, sums);
-  }
+  multiply_panels<F, float>(
+      p.x.rows, w,
+      [&](const Slice<F, kThreadRows>& slice, std::size_t x_row, std::size_t col,
+          ThreadSums& sums) { add_products(slice, x, x_row, col, sums); },
+      [&](std::size_t row, std::size_t col, float sum) { store_output(p, row, col, sum); });
 }
 
 }  // namespace qkern::gpu::kernels

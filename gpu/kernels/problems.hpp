@@ -16,7 +16,6 @@ enum class Format;
 namespace qkern::gpu::kernels {
 
 inline constexpr unsigned kChunkBytes = 16;  // the widest load
-inline constexpr unsigned kInt4PerChunk = 2 * kChunkBytes;
 
 // A product of no more rows than this would leave most of a tile empty, and runs as a GEMV.
 inline constexpr std::size_t kMaxGemvRows = 4;
@@ -51,12 +50,13 @@ void report_matrix_instruction(int* compiled_in, Launch launch);
 struct Int8Product {
   Matrix<const std::int8_t> a;
   float a_scale;
-  Matrix<const std::int8_t> b;  // may have more columns than a, as padding
   const float* b_scales;
   const std::int32_t* bias;  // or null
-  std::int32_t* out;
+  Matrix<std::int32_t> out;
 };
-void run(const Int8Product& problem, Cores cores, Launch launch);
+// b is a plain matrix, or row_int8's panels.
+void run(const Int8Product& problem, Matrix<const std::int8_t> b, Cores cores, Launch launch);
+void run(const Int8Product& problem, const qkern::detail::Panels& b, Cores cores, Launch launch);
 
 // Whether the product is one for the tiled kernels, the only ones that can use matrix cores.
 bool is_tiled(const Int8Product& problem);
@@ -95,23 +95,14 @@ struct QuantizedRows {
 };
 void quantize_groups(Matrix<const float> x, QuantizedRows to, Launch launch);
 
+// Thin tiles are for a product whose wide ones would leave the device half idle.
+enum class TileWidth { thin, wide };
+TileWidth tile_width_for(const FloatProduct& problem);
+
 // W in the CPU's panels. The second takes `x` in place of problem.x, and no float format.
 void run(const FloatProduct& problem, Format format, const qkern::detail::Panels& w, Launch launch);
 void run(const FloatProduct& problem, const QuantizedRows& x, Format format,
-         const qkern::detail::Panels& w, Cores cores, Launch launch);
-
-// Both int4 formats keep Q4_0's nibbles: byte j of a chunk holds value j, plus 8, in its low nibble
-// and value j + 16 in its high one.
-enum class WeightFormat { int8_row_scales, int4_row_scales, int4_block_scales };
-
-struct QuantizedMatrix {
-  WeightFormat format;
-  const void* values;
-  const void* scales;  // a float for each row, or a Half for each chunk
-  std::size_t rows;
-  std::size_t chunks_per_row;
-};
-void run(const FloatProduct& problem, const QuantizedMatrix& w, Launch launch);
+         const qkern::detail::Panels& w, Cores cores, TileWidth width, Launch launch);
 
 struct Quantization {
   Matrix<const float> values;  // one row

@@ -75,21 +75,16 @@ class Slice {
     return half_to_float(minimum_[row]) * static_cast<float>(Scales::kHasSubScales ? -steps : 1);
   }
 
-  // The weights of the slice's `quad`, times kScaleLift and before any scale of their row.
-  __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
+  // The weights of the slice's `quad`, before their span's scale and minimum.
+  __device__ __forceinline__ Float4 unscaled(unsigned row, unsigned quad) const {
     const std::uint32_t bytes = values_of(codes_.codes(row, quad));
-    const unsigned span = 4 * quad / kSpan;
-    Float4 weights;
+    Float4 values;
 #pragma unroll
-    for (unsigned i = 0; i < 4; ++i) {
-      weights[i] = scale(row, span) * static_cast<std::int8_t>(bytes >> (8 * i));
-      if constexpr (kHasMinimum) weights[i] += minimum(row, span);
-    }
-    return weights;
+    for (unsigned i = 0; i < 4; ++i) values[i] = signed_byte_to_float(bytes, i);
+    return values;
   }
 
- private:
-  // Times kScaleLift.
+  // Times kScaleLift, and without any scale of the row.
   __device__ __forceinline__ float scale(unsigned row, unsigned span) const {
     if constexpr (cpu::RowScaled<F>) {
       return 1;
@@ -106,6 +101,7 @@ class Slice {
     }
   }
 
+ private:
   // Minus the values times `sub`, since Q3_K's reach 128 but not -128. By way of that plus 128:
   // each result fits its byte, so what is carried between bytes on the way cancels.
   __device__ __forceinline__ static std::uint32_t folded(std::uint32_t codes, int sub) {
@@ -146,6 +142,9 @@ class Slice<F, kRows> {
 
  public:
   static constexpr unsigned kDepth = kGroupDepth / 2;
+  static constexpr unsigned kSpan = kDepth;
+  static constexpr unsigned kSpans = 1;
+  static constexpr bool kHasMinimum = false;
 
   __device__ __forceinline__ Slice(const cpu::Panels& panels, std::size_t row, std::size_t col) {
     constexpr std::size_t kLineBytes = cpu::kFloatLineBytes<F>;
@@ -155,7 +154,11 @@ class Slice<F, kRows> {
     for (unsigned i = 0; i < kDepth; ++i) lines_[i].load(first + i * kLineBytes, row);
   }
 
-  __device__ __forceinline__ Float4 weights(unsigned row, unsigned quad) const {
+  __device__ __forceinline__ static float scale(unsigned /*row*/, unsigned /*span*/) {
+    return 1;
+  }
+
+  __device__ __forceinline__ Float4 unscaled(unsigned row, unsigned quad) const {
     Float4 weights;
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) weights[i] = to_float(lines_[4 * quad + i][row]);

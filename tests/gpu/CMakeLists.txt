@@ -5,7 +5,7 @@ include(CheckCXXSourceCompiles)
 
 # Compiled once, and linked against each build of the library.
 add_library(gpu_kernel_cases OBJECT float_test.cpp formats_test.cpp quantized_test.cpp
-  runtime_test.cpp scratch_test.cpp ../kernels/format_samples.cpp)
+  runtime_test.cpp scratch_test.cpp streams_test.cpp ../kernels/format_samples.cpp)
 qkern_test_target(gpu_kernel_cases)
 target_include_directories(gpu_kernel_cases PRIVATE
   "${PROJECT_SOURCE_DIR}/gpu" "${PROJECT_SOURCE_DIR}/gpu/include")
@@ -30,10 +30,12 @@ endfunction()
 if(QKERN_GPU_BACKEND STREQUAL "emulator")
   qkern_add_emulator_tests(gpu_emulator qkern_gpu)
   qkern_gpu_kernels(gpu_emulator emulator emulator_test.hip.cpp)
+  set(kernel_tests gpu_emulator)
 else()
   qkern_add_test(gpu_device SOURCES $<TARGET_OBJECTS:gpu_kernel_cases>
     LIBRARIES qkern_gpu qkern::compiled LABELS gpu)
   set_tests_properties(gpu_device PROPERTIES SKIP_REGULAR_EXPRESSION "no device: ")
+  set(kernel_tests gpu_device)
 endif()
 
 # A second library puts the emulator under AddressSanitizer, unless the whole build has a sanitizer.
@@ -68,13 +70,25 @@ if(QKERN_BUILD_BENCHES)
   target_compile_definitions(gpu_left_out_bench PRIVATE QKERN_GPU_OFF_REASON="off")
   target_link_libraries(gpu_left_out_bench PRIVATE qkern_workloads)
 
-  qkern_add_test(gpu_model_rows SOURCES model_rows_test.cpp
+  qkern_add_test(gpu_model_rows SOURCES model_rows_test.cpp timing_test.cpp
     LIBRARIES qkern_support nlohmann_json::nlohmann_json LABELS gpu)
   # GoogleTest's main must come before the harness's on the link line.
   target_link_libraries(gpu_model_rows PRIVATE qkern_gpu_groups)
   target_compile_definitions(gpu_model_rows PRIVATE QKERN_BENCH="$<TARGET_FILE:qkern-bench>"
     LEFT_OUT_BENCH="$<TARGET_FILE:gpu_left_out_bench>")
   add_dependencies(gpu_model_rows qkern-bench gpu_left_out_bench)
+
+  set(assemble "${CMAKE_COMMAND}" -DBACKEND=${QKERN_GPU_BACKEND} "-DSTRIP=${CMAKE_STRIP}"
+    -DKERNEL_TESTS=$<TARGET_FILE:${kernel_tests}> -DSERVER_TESTS=$<TARGET_FILE:gpu_server>
+    -DBENCH=$<TARGET_FILE:qkern-bench> -DCOMPARE=$<TARGET_FILE:qkern-compare>
+    -DWORKER=$<TARGET_FILE:qkern-gpu-worker> -P "${CMAKE_CURRENT_SOURCE_DIR}/check/assemble.cmake")
+  add_custom_target(qkern_gpu_check COMMAND ${assemble} WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
+    COMMENT "Writing the folder gpu-check" VERBATIM)
+  add_dependencies(qkern_gpu_check ${kernel_tests} gpu_server qkern-bench qkern-compare)
+  if(QKERN_GPU_BACKEND STREQUAL "emulator")
+    add_test(NAME gpu_check_folder COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check/folder_test.sh" ${assemble})
+    set_tests_properties(gpu_check_folder PROPERTIES LABELS "gpu;packaging")
+  endif()
 endif()
 
 add_test(NAME gpu_fingerprint COMMAND "${CMAKE_COMMAND}"

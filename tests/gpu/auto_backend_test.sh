@@ -29,7 +29,8 @@ printf 'cmake_minimum_required(VERSION 3.21)\nproject(trial NONE)\ninclude("%s")
 # expect <QKERN_GPU> <CUDA version> <capabilities> <pattern of the outcome> <compiler is quoted>
 expect() {
   rm -rf "$work/build"
-  CUDA=$2 CARDS=$3 "$cmake" -S "$work" -B "$work/build" -DQKERN_GPU="$1" \
+  CUDA=$2 CARDS=$3 "$cmake" -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DCMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH=OFF \
+    -DCMAKE_MAKE_PROGRAM="$(command -v make)" -S "$work" -B "$work/build" -DQKERN_GPU="$1" \
     -DQKERN_HIPCC="$work/bin/hipcc" -DQKERN_ROCM_AGENTS= -DQKERN_NVCC="$work/bin/nvcc" \
     -DQKERN_NVIDIA_SMI="$work/bin/nvidia-smi" >"$work/log" 2>&1 || true
   quoted=no
@@ -46,6 +47,15 @@ expect auto 13 6.1 'back end: (emulator|off)' yes
 expect auto 12 '5.2 6.0 6.1' 'back end: cuda sm_61' yes
 expect auto 11 8.6 'back end: (emulator|off)' yes
 
-expect cuda 13 '' 'back end: cuda sm_75;sm_80' no
+expect cuda 13 '' 'back end: cuda sm_75;sm_80;sm_90' no
 expect cuda 11 '' 'CMake Error.*' yes
 expect hip 13 '' 'back end: hip gfx906;gfx908;gfx90a;gfx942;gfx1030;gfx1100;gfx1201' yes
+
+# conda-forge's layout, and then a compiler without its runtime.
+target=$work/targets/x86_64-linux
+mkdir -p "$target"
+mv "$work/include" "$work/lib" "$target"
+expect auto 13 9.0 'back end: cuda sm_90' no
+rm -r "$target"
+expect auto 13 9.0 'back end: (emulator|off)' no
+expect cuda 13 9.0 'CMake Error.*' no

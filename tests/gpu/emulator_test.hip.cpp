@@ -4,6 +4,9 @@
 #include <numeric>
 #include <vector>
 
+#include <qkern/gpu/formats.hpp>
+#include <qkern/weights.hpp>
+
 #include "kernels/grid.hpp"
 
 namespace qkern::gpu::kernels {
@@ -44,6 +47,15 @@ TEST(Emulator, FailsALaunchWhoseLanesDivergeAroundAShuffle) {
   }
 }
 
+TEST(Emulator, ShowsAMissingWaitForAStream) {
+  std::vector<int> values(kThreads);
+  const Stream stream;
+  queue("count_lanes", count_lanes, 1, {&stream}, values.data());
+  EXPECT_EQ(values[0], 0);
+  stream.synchronize();
+  EXPECT_EQ(values[0], device_info().wavefront);
+}
+
 TEST(Emulator, HasTheWavefrontThatTheEnvironmentAsksFor) {
   const char* asked = std::getenv("QKERN_EMULATOR_WAVEFRONT");
   const int wavefront = asked ? std::stoi(asked) : 64;
@@ -74,6 +86,31 @@ TEST(Launches, AnErrorThatTheApplicationHandledStaysItsOwn) {
   std::vector<int> values(kThreads);
   EXPECT_NO_THROW(queue("count_lanes", count_lanes, 1, {}, values.data()));
   EXPECT_EQ(hipGetLastError(), hipErrorOutOfMemory);
+}
+
+TEST(Launches, ThePerThreadStreamIsRefused) {
+  EXPECT_THROW(Event().record({.native_stream = hipStreamPerThread}), std::invalid_argument);
+}
+
+// The blocks and the threads of the last kernel of a product in Q8_0.
+std::pair<unsigned, unsigned> grid_of(std::size_t m, std::size_t n, std::size_t k) {
+  const std::vector<float> ones(std::max(m, n) * k, 1);
+  DeviceBuffer<float> out(m * n);
+  matmul(Weights(qkern::Weights::from_f32(Format::q8_0, ones, n, k)), DeviceBuffer(ones), m, out,
+         {}, Activations::int8);
+  return {gridDim.x, blockDim.x};
+}
+
+TEST(Launches, AGemvHasOnlyTheWavefrontsThatItsDepthKeepsBusy) {
+  const bool wave32 = device_info().wavefront == 32;
+  EXPECT_EQ(grid_of(1, 32, 576), std::pair(2U, wave32 ? 96U : 128U));    // 18 teams
+  EXPECT_EQ(grid_of(1, 32, 2304), std::pair(2U, wave32 ? 160U : 192U));  // 36, twice
+  EXPECT_EQ(grid_of(1, 32, 4096), std::pair(2U, 256U));
+}
+
+TEST(Launches, AShortBatchGetsFourTimesTheBlocks) {
+  EXPECT_EQ(grid_of(64, 128, 32).first, 4U);
+  EXPECT_EQ(grid_of(64, 256, 32).first, 2U);
 }
 
 static_assert(matrix_instruction_of("sm_75") == MatrixInstruction::none);

@@ -14,10 +14,14 @@
 
 namespace qkern::test {
 
+// A device that is there and cannot be used fails the test.
 class GpuTest : public testing::Test {
  protected:
   void SetUp() override {
-    if (const auto reason = gpu::unavailable_reason()) GTEST_SKIP() << *reason;
+    const auto reason = gpu::unavailable_reason();
+    if (!reason) return;
+    ASSERT_TRUE(gpu::device_is_absent()) << *reason;
+    GTEST_SKIP() << *reason;
   }
 
   Random random_{20240229};
@@ -73,7 +77,7 @@ struct ProductCase {
 inline constexpr ProductCase kProductCases[] = {
     {0, 5, 8},     {5, 0, 8},       {1, 3, 0},     {6, 3, 0},       {1, 1, 1},
     {1, 9, 4500},  {1, 20, 256, 1}, {3, 17, 77},   {4, 600, 48},    {5, 7, 3},
-    {32, 128, 64}, {64, 64, 128},   {33, 131, 67}, {70, 68, 96, 3}, {130, 1100, 8}};
+    {32, 128, 64}, {64, 64, 128},   {33, 131, 67}, {70, 68, 96, 3}, {130, 1700, 8}};
 
 inline std::vector<double> double_product(const ProductCase& c, const std::vector<float>& a,
                                           const std::vector<float>& w, double scale = 1,

@@ -155,8 +155,8 @@ TEST_F(Norms, AreAccurateAtEveryWidth) {
     expect_accurate(random_.gaussians(5 * cols), cols, 1e-5F);
     expect_accurate(random_.uniforms(2 * cols, 3, 9), cols, 0.5F, 1);
   }
-  expect_accurate(random_.gaussians(300 * 8), 8, 1e-5F);
-  expect_accurate(random_.gaussians(40 * 1028), 1028, 1e-5F);
+  expect_accurate(random_.gaussians(600 * 8), 8, 1e-5F);
+  expect_accurate(random_.gaussians(70 * 1028), 1028, 1e-5F);
 }
 
 TEST_F(Norms, AreAccurateOverTheWholeRangeOfF32) {

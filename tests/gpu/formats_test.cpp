@@ -8,13 +8,21 @@
 namespace qkern::test {
 namespace {
 
-std::string_view expected_kernel(Format format, Activations activations, std::size_t m,
-                                 gpu::Launch launch) {
+// The fewest outputs whose tiles keep more than half of the device busy, plus `more`.
+std::size_t wide_outputs(std::size_t more) {
+  return std::size_t{128} * (gpu::device_info().compute_units / 2) + more;
+}
+
+std::string expected_kernel(Format format, Activations activations, const ProductCase& c,
+                            gpu::Launch launch) {
   const bool int8 = activations == Activations::int8 && !is_float(format);
-  if (m <= 4) return int8 ? "panel_gemv<int8>" : "panel_gemv<f32>";
-  if (!int8) return "matmul_tiled<DecodedPanels>";
-  return launch.matrix_cores && gpu::matrix_cores_in_use() ? "scaled_tiled<MatrixCores>"
-                                                           : "scaled_tiled<VectorCores>";
+  if (c.m <= 4) return int8 ? "panel_gemv<int8>" : "panel_gemv<f32>";
+  const std::size_t tiles = ((c.m - 1) / (int8 ? 64 : 32) + 1) * ((c.n + 127) / 128);
+  const bool few_tiles = 2 * tiles <= gpu::device_info().compute_units;
+  if (!int8) return few_tiles && c.k > 224 ? "add_parts" : "matmul_tiled<DecodedPanels>";
+  const bool matrix_cores = launch.matrix_cores && gpu::matrix_cores_in_use();
+  return std::string(matrix_cores ? "scaled_tiled<MatrixCores" : "scaled_tiled<VectorCores") +
+         (few_tiles ? ", thin>" : ">");
 }
 
 // How a product's arguments lie in memory, and what it does with its sums.
@@ -51,7 +59,7 @@ void expect_cpu_result(Format format, Activations activations, ProductCase c, Ra
          {bias, framing.scale, framing.accumulate, out_stride},
          {.activations = activations, .isa = Isa::reference});
 
-  const std::string_view kernel = expected_kernel(format, activations, c.m, launch);
+  const std::string kernel = expected_kernel(format, activations, c, launch);
   if (c.m * c.n != 0) {
     EXPECT_EQ(gpu::last_kernel_name(), kernel);
   }
@@ -87,6 +95,8 @@ TEST_F(Formats, EachAgreesWithTheCpu) {
       expect_cpu_result(format, activations, {3, 40, 70, 1}, random_, {3, true, -0.5F, true});
       expect_cpu_result(format, activations, {7, 35, 290, 3}, random_, {5, true, 1.5F, true},
                         {.matrix_cores = false});
+      expect_cpu_result(format, activations, {5, wide_outputs(3), 70}, random_, {},
+                        {.matrix_cores = false});
     }
   }
 }
@@ -109,8 +119,8 @@ TEST_F(Formats, TakeTheCoarseActivationsAsTheNextMoreExact) {
 }
 
 TEST_F(Formats, TakeAnyShape) {
-  constexpr ProductCase kCases[] = {{0, 5, 8},   {5, 0, 8},     {1, 3, 0},    {6, 3, 0},
-                                    {4, 150, 9}, {64, 128, 64}, {67, 131, 33}};
+  constexpr ProductCase kCases[] = {{0, 5, 8},   {5, 0, 8},     {1, 3, 0},     {6, 3, 0},
+                                    {4, 300, 9}, {64, 128, 64}, {67, 131, 33}, {32, 128, 1000}};
   for (const Format format : {Format::bf16, Format::q5_1, Format::row_int4}) {
     for (const Activations activations : kBothActivations) {
       for (const ProductCase& c : kCases) {
@@ -119,7 +129,7 @@ TEST_F(Formats, TakeAnyShape) {
     }
   }
   // More tiles than the emulator's grid has blocks.
-  expect_cpu_result(Format::q8_0, Activations::int8, {130, 1400, 32}, random_, {},
+  expect_cpu_result(Format::q8_0, Activations::int8, {130, 2800, 32}, random_, {},
                     {.matrix_cores = false});
 }
 
@@ -201,7 +211,8 @@ using MatrixCores = GpuTest;
 TEST_F(MatrixCores, GiveTheCpusBitsInEachScaleScheme) {
   for_each_device([&] {
     for (const Format format : kSchemes) {
-      expect_cpu_result(format, Activations::int8, {66, 128, 96}, random_);
+      expect_cpu_result(format, Activations::int8, {66, wide_outputs(0), 96}, random_);
+      expect_cpu_result(format, Activations::int8, {64, 32, 288}, random_);
     }
   });
 }
@@ -210,7 +221,8 @@ TEST_F(MatrixCores, GiveTheCpusBitsInEveryFormatOnARaggedTile) {
   for_each_device([&] {
     for (const Format format : all_formats) {
       if (is_float(format)) continue;  // these never reach the matrix cores
-      expect_cpu_result(format, Activations::int8, {19, 37, 70, 1}, random_, {3, true});
+      expect_cpu_result(format, Activations::int8, {19, 21, 70, 1}, random_, {3, true});
+      expect_cpu_result(format, Activations::int8, {19, wide_outputs(5), 32}, random_);
     }
   });
 }

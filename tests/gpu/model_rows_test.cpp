@@ -35,7 +35,7 @@ class GpuModelRows : public ProgramFixture {
 };
 
 TEST_F(GpuModelRows, AreCheckedOnTheModelsWeights) {
-  if (const auto reason = gpu::unavailable_reason()) GTEST_SKIP() << *reason;
+  if (gpu::device_is_absent()) GTEST_SKIP() << "no device";
   // One small shape keeps the other rows quick.
   const process::Result result =
       run(QKERN_BENCH, {"--check-gpu", "--model=tiny.gguf", "--batch=1,5", "--shapes=1x16x32"});

@@ -48,6 +48,9 @@ void expect_cpu_bits(const Int8Problem& p) {
     const OnDevice packed(std::vector<std::int32_t>(m * n, 12345), offset);
     gpu::qgemm_i8(m, n, k, a, p.a_scale, b, b_scales, bias, plain, {.matrix_cores = matrix_cores});
     gpu::qgemm_i8(weights, a, p.a_scale, m, bias, packed, {.matrix_cores = matrix_cores});
+    if (m * n != 0 && m <= 4) {
+      EXPECT_EQ(gpu::last_kernel_name(), "qgemv_panels");
+    }
     EXPECT_TRUE(same_bits(plain.to_host(), expected)) << "matrix cores: " << matrix_cores;
     EXPECT_TRUE(same_bits(packed.to_host(), expected)) << "matrix cores: " << matrix_cores;
     if (!gpu::matrix_cores_in_use()) break;
@@ -85,6 +88,20 @@ TEST_F(Qgemm, SumsPastInt32) {
   std::fill_n(problem.b.begin(), kDepth, -128);
   problem.b_scales.assign(2, 0.25F);
   expect_cpu_bits(problem);
+}
+
+TEST_F(Qgemm, MarksTheColumnOfAScaleThatIsNotFinite) {
+  const DeviceBuffer scales(std::vector<float>{NAN, INFINITY, -INFINITY, 1e30F, 1e-30F});
+  const DeviceBuffer b(std::vector<std::int8_t>(5, 1));
+  const DeviceBuffer bias(std::vector<std::int32_t>(5, 7));
+  for (const std::vector<std::int8_t>& a : {std::vector<std::int8_t>{-2, 0, 2}, {-2, 0, 2, 3, 4}}) {
+    DeviceBuffer<std::int32_t> out(a.size() * 5);
+    gpu::qgemm_i8(a.size(), 5, 1, DeviceBuffer(a), 1e30F, b, scales, bias, out);
+    const std::vector<std::int32_t> actual = out.to_host();
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i], i % 5 < 4 ? INT32_MIN : a[i / 5] + 7) << i;
+    }
+  }
 }
 
 TEST_F(Qgemm, RefusesBadArguments) {
@@ -175,7 +192,7 @@ void expect_cpu_quantization(const std::vector<float>& values, std::size_t offse
 using Quantize = GpuTest;
 
 TEST_F(Quantize, IsBitIdenticalAtEveryLength) {
-  for (const std::size_t count : {0U, 1U, 2U, 3U, 5U, 1023U, 1024U, 1030U, 40'001U}) {
+  for (const std::size_t count : {0U, 1U, 2U, 3U, 5U, 1023U, 1024U, 1030U, 70'001U}) {
     expect_cpu_quantization(random_.gaussians(count));
     expect_cpu_quantization(random_.gaussians(count, 1e6F), 1);
   }
@@ -257,6 +274,9 @@ class FloatActivations : public GpuTest {
       gpu::int4_gemv(weights, input, -0.75F, out);
     } else {
       gpu::int4_gemm(weights, input, -0.75F, c.m, out);
+    }
+    if (c.m == 1) {
+      EXPECT_EQ(gpu::last_kernel_name(), "panel_gemv<f32>");
     }
     return {out.to_host(), double_product(c, a, dequantized, -0.75)};
   }

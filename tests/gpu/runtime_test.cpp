@@ -34,7 +34,7 @@ TEST_F(Runtime, WhatWasMovedFromIsEmptyOrRefused) {
   const gpu::Int8Weights moved = std::move(weights);
   EXPECT_EQ(moved.rows(), 2U);
   EXPECT_EQ(weights.rows(), 0U);
-  EXPECT_TRUE(weights.values().empty() && weights.scales().empty());
+  EXPECT_EQ(weights.memory_bytes(), 0U);
 
   gpu::Event event;
   const gpu::Event taken = std::move(event);

@@ -27,6 +27,18 @@ TEST_F(StreamScratch, DoublesAndKeepsWhatQueuedKernelsMayRead) {
   EXPECT_EQ(read, written);
 }
 
+TEST_F(StreamScratch, OfANativeStreamStaysUntilItIsReleased) {
+  const gpu::Stream owner;
+  const gpu::Launch launch{.native_stream = owner.native_handle()};
+  const std::byte* const large = gpu::Scratch(1024, launch).data();
+  EXPECT_NE(gpu::Scratch(1024, {}).data(), large);
+  EXPECT_EQ(gpu::Scratch(64, launch).data(), large);
+
+  gpu::release_stream_memory(owner.native_handle());
+  const std::byte* const small = gpu::Scratch(64, launch).data();
+  EXPECT_NE(gpu::Scratch(1024, launch).data(), small) << "the large one is still there";
+}
+
 TEST_F(StreamScratch, DoesNotHoldUpAnotherStream) {
   std::future<void> other;  // outlives `held`, so that a failure does not hang
   const gpu::Scratch held(64, {});

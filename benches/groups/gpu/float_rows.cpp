@@ -17,10 +17,6 @@ constexpr Shape kMatmulShapes[] = {{32, 512, 512},   {32, 1024, 1024},  {32, 204
 constexpr Shape kHalfShapes[] = {{64, 64, 64},      {256, 256, 256},    {32, 4096, 4096},
                                  {512, 4096, 4096}, {1024, 1024, 1024}, {4096, 4096, 4096}};
 
-std::span<const Shape> shapes_or_users(std::span<const Shape> shapes) {
-  return user_shapes().empty() ? shapes : user_shapes();
-}
-
 std::string matmul_row_name(std::string_view variant, Shape shape) {
   return fmt::format("matmul/{}/{}", variant, shape.name());
 }
@@ -40,9 +36,12 @@ class Matmul {
         y_(shape.m * shape.n) {}
 
   void operator()() {
-    if (vendor_)
-      return vendor::matmul(shape_, device_x_.data(), device_w_.values().data(), y_.data());
-    gpu::matmul(device_w_, device_x_, shape_.m, device_bias_, y_);
+    if (vendor_) {
+      return vendor::multiply(
+          {vendor::Type::f32, shape_, device_x_.data(), device_w_.values().data(), y_.data()},
+          row_stream());
+    }
+    gpu::matmul(device_w_, device_x_, shape_.m, device_bias_, y_, on_row_stream());
   }
 
   [[nodiscard]] double check() const {
@@ -71,10 +70,17 @@ struct HalfGemm {
       : needs(engine), host(shape), a(host.a), b(host.b), c(shape.m * shape.n) {}
 
   void operator()() {
-    if (needs == Needs::vendor_blas)
-      return vendor::gemm_f16(host.shape, a.data(), b.data(), c.data());
+    if (needs == Needs::vendor_blas) {
+      return vendor::multiply({.type = vendor::Type::f16,
+                               .shape = host.shape,
+                               .a = a.data(),
+                               .b = b.data(),
+                               .c = c.data(),
+                               .b_is_k_by_n = true},
+                              row_stream());
+    }
     gpu::gemm_f16(host.shape.m, host.shape.n, host.shape.k, a, b, c,
-                  {.matrix_cores = needs == Needs::half_matrix_cores});
+                  {.stream = &row_stream(), .matrix_cores = needs == Needs::half_matrix_cores});
   }
 
   [[nodiscard]] double check() const { return host.check(c.to_host()); }
@@ -100,10 +106,12 @@ class RowNorm {
   void operator()() {
     turn_ = (turn_ + 1) % inputs_.size();
     if (host_.beta.empty()) {
-      return gpu::rms_norm_rows(inputs_[turn_], gamma_, kNormEps, outputs_[turn_]);
+      return gpu::rms_norm_rows(inputs_[turn_], gamma_, kNormEps, outputs_[turn_], on_row_stream());
     }
-    gpu::layer_norm_rows(inputs_[turn_], gamma_, beta_, kNormEps, outputs_[turn_]);
+    gpu::layer_norm_rows(inputs_[turn_], gamma_, beta_, kNormEps, outputs_[turn_], on_row_stream());
   }
+
+  [[nodiscard]] std::size_t period() const { return inputs_.size(); }
 
   double check() {
     gpu::download(outputs_[turn_].span(), host_.out);
@@ -139,11 +147,12 @@ void add_matmul_rows(DeviceRows& rows, Shape shape) {
 void add_norm_rows(DeviceRows& rows, std::string_view kernel, Norm norm) {
   const auto add = [&](std::size_t count, std::size_t width, bool cold) {
     const std::size_t bytes = 2 * count * width * sizeof(float);
-    rows.push_back({.name = fmt::format("{}/{}/{}x{}", kernel, cold ? "cold" : "hot", count, width),
-                    .work = {.operations = count * width, .bytes = bytes},
-                    .cold = cold,
-                    .prepare = prepare_job<RowNorm>(norm, count, width,
-                                                    cold ? uncached_bytes() / bytes + 1 : 1)});
+    rows.push_back(
+        {.name = fmt::format("{}/{}/{}x{}", kernel, cold ? "cold" : "hot", count, width),
+         .work = {.operations = count * width, .bytes = bytes},
+         .cold = cold,
+         .prepare = prepare_job<RowNorm>(norm, count, width,
+                                         device_copies(bytes, cold ? Cache::cold : Cache::hot))});
   };
   for (const std::size_t width : {128U, 256U, 512U, 768U, 4096U}) add(1, width, false);
   add(64, 768, false);
@@ -165,8 +174,6 @@ HalfOperands::HalfOperands(Shape size)
     : shape(size), a(random_halves(size.m * size.k, 1)), b(random_halves(size.k * size.n, 2)) {}
 
 double HalfOperands::check(std::span<const float> c) const {
-  // gfx90a's matrix cores read subnormal inputs as zero, which at this size of input costs 6e-5.
-  constexpr double kTolerance = 2e-4;
   double error = 0;
   double norm = 0;
   std::vector<float> expected(shape.n);

@@ -1,19 +1,17 @@
-// gpu/: times the device rows with device events, or says why it cannot.
+// gpu/: adds the device rows, or says why it cannot.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
 
-#include "groups/gpu/device_row.hpp"
+#include "groups/gpu/device_timing.hpp"
 #include "groups/gpu/model_filter.hpp"
 #include "groups/gpu/vendor.hpp"
 
 namespace qkern::bench {
 namespace {
 
-bool emulated() {
-  return gpu::backend() == gpu::Backend::emulator;
-}
+bool time_emulator = false;
 
 DeviceRows all_rows() {
   DeviceRows rows;
@@ -21,66 +19,15 @@ DeviceRows all_rows() {
   add_float_rows(rows);
   add_machine_rows(rows);
   add_format_rows(rows);
+  add_vendor_rows(rows);
   add_model_rows(rows);
   for (DeviceRow& row : rows) row.name.insert(0, "gpu/");
   return rows;
 }
 
-/// The device time of whatever `queue_all` queues.
-Seconds device_time(const std::function<void()>& queue_all) {
-  gpu::Event start;
-  gpu::Event stop;
-  start.record();
-  queue_all();
-  stop.record();
-  return Seconds(stop.seconds_since(start));
-}
-
-// Loads the kernels and lets the device's clock rise.
-void warm_up(const DeviceWork& work) {
-  const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(25);
-  do {
-    work.queue();
-    gpu::synchronize();
-  } while (std::chrono::steady_clock::now() < until);
-}
-
-double device_bytes_per_second() {
-  static const double rate = [] {
-    const DeviceWork read = read_memory(uncached_bytes());
-    warm_up(read);
-    Seconds best = Seconds::max();
-    for (int trial = 0; trial < 10; ++trial) best = std::min(best, device_time(read.queue));
-    return static_cast<double>(uncached_bytes()) / best.count();
-  }();
-  return rate;
-}
-
-// A GEMV does up to 6 operations a byte, with Q2_K, and a norm fewer.
-bool is_memory_bound(const DeviceRow& row) {
-  return row.cold && row.work.operations <= 7 * row.work.bytes;
-}
-
-// One pair of events encloses all the iterations, since a pair costs as much as a small kernel.
-Workload timed(const DeviceRow& row) {
-  const double least_seconds =
-      is_memory_bound(row) ? static_cast<double>(row.work.bytes) / device_bytes_per_second() : 0;
-  const DeviceWork work = row.prepare();
-  const auto loop = [work, least_seconds, tokens = row.tokens](benchmark::State& state) {
-    const Seconds taken = device_time([&] {
-      for ([[maybe_unused]] auto iteration : state) work.queue();
-    });
-    state.SetIterationTime(taken.count());
-    const double per_second = static_cast<double>(state.iterations()) / taken.count();
-    if (least_seconds > 0) state.counters["roofline"] = least_seconds * per_second;
-    if (tokens > 0) state.counters["tokens_per_second"] = static_cast<double>(tokens) * per_second;
-    if (work.operations > 0) {
-      state.counters["items_per_second"] = static_cast<double>(work.operations) * per_second;
-    }
-    return taken;
-  };
-  return {
-      .loop = loop, .error = work.error, .label = work.label, .settle = [work] { warm_up(work); }};
+// The emulator gets through these in seconds.
+bool can_run(const DeviceRow& row) {
+  return !is_emulated() || (row.work.operations <= 40'000'000 && row.work.bytes <= 1'100'000);
 }
 
 std::optional<std::string> unmet(Needs needs) {
@@ -110,7 +57,7 @@ void add_gpu_rows(Registry& registry) {
   const std::vector<std::string> names = names_of(rows);
   std::vector<std::string> asked_for = names;
   std::erase_if(asked_for, [&](const auto& name) { return comes_with_cpu_rows(registry, name); });
-  if (emulated()) {
+  if (is_emulated() && !time_emulator) {
     return registry.unavailable("gpu",
                                 "no device: this build runs kernels on the CPU emulator, whose "
                                 "times are not GPU times (see QKERN_GPU in docs/gpu.md)",
@@ -119,7 +66,7 @@ void add_gpu_rows(Registry& registry) {
   // Starting the runtime is slow and leaves threads behind, which a run of CPU rows is spared.
   if (std::ranges::none_of(names, [&](const auto& name) { return registry.selects(name); })) return;
   if (const auto reason = gpu::unavailable_reason()) {
-    return registry.unavailable("gpu", *reason, asked_for);
+    return registry.unavailable("gpu", *reason, gpu::device_is_absent() ? asked_for : names);
   }
 
   const gpu::DeviceInfo& device = gpu::device_info();
@@ -136,7 +83,7 @@ void add_gpu_rows(Registry& registry) {
       registry.unavailable(what, *reason, names_of(rows, needs));
   }
   for (const DeviceRow& row : rows) {
-    if (unmet(row.needs)) continue;
+    if (unmet(row.needs) || !can_run(row)) continue;
     registry.add(
         {.name = row.name,
          .work = row.work,
@@ -146,22 +93,16 @@ void add_gpu_rows(Registry& registry) {
   }
 }
 
-// The emulator gets through these in seconds.
-bool is_small(const DeviceRow& row) {
-  return row.work.operations <= 40'000'000 && row.work.bytes <= 1'100'000;
-}
-
 int check_rows() {
   if (const auto reason = gpu::unavailable_reason()) throw UsageError("--check-gpu: " + *reason);
   std::size_t checked = 0;
   std::size_t failed = 0;
   const DeviceRows rows = all_rows();
   for (const DeviceRow& row : rows) {
-    if (unmet(row.needs) || (emulated() && !is_small(row))) continue;
+    if (unmet(row.needs) || !can_run(row)) continue;
     ++checked;
     try {
-      const DeviceWork work = row.prepare();
-      device_time(work.queue);
+      static_cast<void>(Replay(row.prepare(), row.cold).time(1));
       fmt::print("ok      {}\n", row.name);
     } catch (const std::exception& error) {
       ++failed;
@@ -179,23 +120,19 @@ const Registration kGpu{
      .flags = {{.name = "--check-gpu",
                 .help = "Check the gpu/ rows and time nothing; on the emulator, the small ones",
                 .set = [](const std::string&) {},
-                .command = check_rows}},
+                .command = check_rows},
+               {.name = "--time-emulator",
+                .help =
+                    "Run the small gpu/ rows on the emulator, to rehearse; its times mean nothing",
+                .set = [](const std::string&) { time_emulator = true; }}},
      .add_rows = add_gpu_rows,
      .summarize = [](std::span<const Result> results, std::ostream& out) {
        summarize_tilings(results, out);
+       summarize_against_vendor(results, out);
        summarize_model(results, out);
      }}};
 
 }  // namespace
-
-std::size_t uncached_bytes() {
-  return emulated() ? std::size_t{1} << 20 : kUncachedBytes;
-}
-
-std::size_t device_copies(std::size_t bytes, Cache cache) {
-  constexpr std::size_t kMostCopies = 4096;
-  return cache == Cache::hot ? 1 : std::min(uncached_bytes() / bytes + 1, kMostCopies);
-}
 
 DeviceRow matrix_row(const std::string& subject, Shape shape, Cache cache, Work work,
                      std::function<DeviceWork()> prepare) {

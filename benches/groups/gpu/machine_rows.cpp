@@ -13,15 +13,21 @@ namespace {
 
 DeviceWork multiply_flat_out(DeviceUnit unit) {
   constexpr std::size_t kThreadsPerUnit = 2048;
-  const unsigned rounds = gpu::backend() == gpu::Backend::emulator ? kProbeUnroll : 8192;
+  const unsigned rounds = is_emulated() ? kProbeUnroll : 8192;
   const auto counts = std::make_shared<gpu::DeviceBuffer<float>>(kThreadsPerUnit *
                                                                  gpu::device_info().compute_units);
-  const auto queue = [=] { probe_compute(unit, rounds, *counts); };
+  const auto queue = [=] { probe_compute(unit, rounds, *counts, on_row_stream()); };
   queue();
   const unsigned per_thread = rounds * kProbeChains * multiply_adds_of(unit);
-  require_equal(counts->to_host(), std::vector(counts->size(), static_cast<float>(per_thread)),
+  require_equal(counts->to_host(on_row_stream()),
+                std::vector(counts->size(), static_cast<float>(per_thread)),
                 "the multiply-adds that each thread did");
-  return {.queue = queue, .operations = std::uint64_t{2} * per_thread * counts->size()};
+  // Hopper's int8 rate is that of wgmma, which the kernels do not use.
+  const bool is_mma =
+      unit == DeviceUnit::int8_mfma && gpu::device_info().architecture.starts_with("sm_");
+  return {.queue = queue,
+          .label = is_mma ? "mma.sync: qkern's limit, and from Hopper on not the card's" : "",
+          .operations = std::uint64_t{2} * per_thread * counts->size()};
 }
 
 enum class Route { upload, download, copy };
@@ -35,9 +41,9 @@ struct Transfer {
         device_copy(bytes) {}
 
   void operator()() {
-    if (route == Route::upload) gpu::upload(host, device_copy.span());
-    if (route == Route::download) gpu::download(device.span(), host_copy);
-    if (route == Route::copy) gpu::copy(device, device_copy.span());
+    if (route == Route::upload) gpu::upload(host, device_copy.span(), on_row_stream());
+    if (route == Route::download) gpu::download(device.span(), host_copy, on_row_stream());
+    if (route == Route::copy) gpu::copy(device, device_copy.span(), on_row_stream());
   }
 
   double check() {
@@ -58,7 +64,7 @@ DeviceWork create_arena(std::size_t bytes) {
   gpu::WeightArena arena(bytes);
   gpu::download(arena.alloc_i8(bytes).value_or(gpu::DeviceSpan<std::int8_t>()), contents);
   require(std::ranges::count(contents, 0) == std::ssize(contents), "a new arena is zero");
-  return {.queue = [bytes] { const gpu::WeightArena created(bytes); }};
+  return {.queue = [bytes] { const gpu::WeightArena created(bytes); }, .from_graph = false};
 }
 
 void add_ceilings(DeviceRows& rows) {
@@ -74,7 +80,12 @@ void add_ceilings(DeviceRows& rows) {
   rows.push_back({.name = "ceiling/read", .work = {.bytes = uncached_bytes()}, .prepare = [] {
                     return read_memory(uncached_bytes());
                   }});
-  rows.push_back({.name = "ceiling/launch", .prepare = [] { return read_memory(16); }});
+  rows.push_back({.name = "ceiling/launch", .prepare = [] {
+                    DeviceWork work = read_memory(16);
+                    work.from_graph = false;
+                    return work;
+                  }});
+  rows.push_back({.name = "ceiling/graph_launch", .prepare = [] { return read_memory(16); }});
 }
 
 }  // namespace
@@ -84,7 +95,7 @@ DeviceWork read_memory(std::size_t bytes) {
     explicit Read(const std::vector<std::uint32_t>& values)
         : words(values), largest(std::vector<std::uint32_t>{0}) {}
 
-    void operator()() { probe_read(words, largest); }
+    void operator()() { probe_read(words, largest, on_row_stream()); }
 
     [[nodiscard]] double check() const {
       require(largest.to_host()[0] == words.size(), "the probe reads to the end");
@@ -107,7 +118,11 @@ void add_machine_rows(DeviceRows& rows) {
     for (const std::size_t kilobytes : {16U, 1024U, 65536U}) {
       rows.push_back({.name = fmt::format("transfer/{}/{}KB", name, kilobytes),
                       .work = {.bytes = kilobytes << 10},
-                      .prepare = prepare_job<Transfer>(route, kilobytes << 10)});
+                      .prepare = [way = route, kilobytes] {
+                        DeviceWork work = prepare_job<Transfer>(way, kilobytes << 10)();
+                        work.from_graph = way == Route::copy;
+                        return work;
+                      }});
     }
   }
   for (const std::size_t kilobytes : {64U, 256U, 1024U}) {

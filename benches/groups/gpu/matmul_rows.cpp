@@ -13,18 +13,16 @@ namespace qkern::bench {
 namespace {
 
 void add_matrix_rows(DeviceRows& rows, const std::string& prefix, Format format, Shape shape,
-                     const std::function<Weights()>& host_weights) {
+                     Cache cache, const std::function<Weights()>& host_weights) {
   for (const Activations activations : activations_for(format)) {
-    for (const Cache cache : {Cache::hot, Cache::cold}) {
-      rows.push_back(matrix_row(prefix + kernel_name(format, activations), shape, cache,
-                                matmul_cost(format, activations, shape).work, [=] {
-                                  DeviceWork work = matrix_work<gpu::Weights>(
-                                      host_weights(), shape.m, cache,
-                                      {{.activations = activations}}, kSpot);
-                                  work.label = gpu::last_kernel_name();
-                                  return work;
-                                }));
-    }
+    rows.push_back(matrix_row(prefix + kernel_name(format, activations), shape, cache,
+                              matmul_cost(format, activations, shape).work, [=] {
+                                DeviceWork work = matrix_work<gpu::Weights>(
+                                    host_weights(), shape.m, cache, {{.activations = activations}},
+                                    kSpot);
+                                work.label = gpu::last_kernel_name();
+                                return work;
+                              }));
   }
 }
 
@@ -52,6 +50,15 @@ class ModelProducts {
 
   [[nodiscard]] double check() const { return error_; }
 
+  /// Until the first experts come round again.
+  [[nodiscard]] std::size_t period() const {
+    std::size_t batches = 1;
+    for (const ModelProduct& product : products_) {
+      batches = std::max(batches, product.tensor->matrices / product.experts_used);
+    }
+    return batches;
+  }
+
  private:
   Gpu device_;
   Operands<Gpu> operands_;
@@ -71,14 +78,26 @@ void add_products_rows(DeviceRows& rows, ModelFile& model, std::size_t m) {
 
 }  // namespace
 
-void add_format_rows(DeviceRows& rows) {
+std::vector<std::pair<Shape, Cache>> format_cases() {
   constexpr Shape kShapes[] = {
       {1, 32, 256}, {8, 32, 256}, {1, 4096, 4096}, {32, 4096, 4096}, {512, 4096, 4096}};
+  // 151 MB in Q4_0: so long a kernel that its start and its end do not count.
+  constexpr Shape kLarge{1, 32768, 8192};
+  std::vector<std::pair<Shape, Cache>> cases;
+  for (const Shape shape : shapes_or_users(kShapes)) {
+    cases.emplace_back(shape, Cache::hot);
+    cases.emplace_back(shape, Cache::cold);
+  }
+  if (user_shapes().empty()) cases.emplace_back(kLarge, Cache::cold);
+  return cases;
+}
+
+void add_format_rows(DeviceRows& rows) {
   for (const Format format : all_formats) {
-    for (const Shape shape : shapes_or_users(kShapes)) {
+    for (const auto& [shape, cache] : format_cases()) {
       if (shape.k % block_depth(format) != 0) continue;
-      add_matrix_rows(rows, "formats/", format, shape,
-                      [=] { return random_weights(format, shape.n, shape.k); });
+      add_matrix_rows(rows, "formats/", format, shape, cache,
+                      [format, size = shape] { return random_weights(format, size.n, size.k); });
     }
   }
 }
@@ -88,8 +107,11 @@ void add_model_rows(DeviceRows& rows) {
   if (model == nullptr) return;
   for (const std::size_t m : batches_or({1, 512})) {
     for (const MatrixKind& kind : model->plan().kinds()) {
-      add_matrix_rows(rows, "gguf/", kind.format, {m, kind.rows, kind.cols},
-                      [model, tensor = kind.tensors.front()] { return model->packed(*tensor)[0]; });
+      for (const Cache cache : {Cache::hot, Cache::cold}) {
+        add_matrix_rows(
+            rows, "gguf/", kind.format, {m, kind.rows, kind.cols}, cache,
+            [model, tensor = kind.tensors.front()] { return model->packed(*tensor)[0]; });
+      }
     }
     add_products_rows(rows, *model, m);
   }

@@ -86,23 +86,25 @@ unsigned multiply_adds_of(DeviceUnit unit) {
   return 4 * layout.depth_words * layout.sums.registers;
 }
 
-void probe_compute(DeviceUnit unit, unsigned rounds, gpu::DeviceSpan<float> counts) {
+void probe_compute(DeviceUnit unit, unsigned rounds, gpu::DeviceSpan<float> counts,
+                   gpu::Launch launch) {
   void (*const kernels[])(unsigned, unsigned, float*, std::size_t) = {
       multiply_ones<DeviceUnit::f32_fma>, multiply_ones<DeviceUnit::int8_dot>,
       multiply_ones<DeviceUnit::int8_mfma>, multiply_ones<DeviceUnit::f16_mfma>};
-  queue("multiply_ones", kernels[static_cast<std::size_t>(unit)], counts.size() / kThreads, {}, 1U,
-        rounds, counts.data(), counts.size());
+  queue("multiply_ones", kernels[static_cast<std::size_t>(unit)], counts.size() / kThreads, launch,
+        1U, rounds, counts.data(), counts.size());
 }
 
-void probe_read(gpu::DeviceSpan<const std::uint32_t> words,
-                gpu::DeviceSpan<std::uint32_t> largest) {
+void probe_read(gpu::DeviceSpan<const std::uint32_t> words, gpu::DeviceSpan<std::uint32_t> largest,
+                gpu::Launch launch) {
   const std::size_t chunks = words.size() / 4;
-  queue("read_all", read_all, ceil_div(chunks, kThreads), {},
+  queue("read_all", read_all, ceil_div(chunks, kThreads), launch,
         reinterpret_cast<const Chunk*>(words.data()), chunks, largest.data());
 }
 
-void narrow_to_int8(gpu::DeviceSpan<const std::int32_t> values, gpu::DeviceSpan<std::int8_t> out) {
-  queue("narrow", narrow, ceil_div(values.size(), kThreads), {}, values.data(), values.size(),
+void narrow_to_int8(gpu::DeviceSpan<const std::int32_t> values, gpu::DeviceSpan<std::int8_t> out,
+                    gpu::Launch launch) {
+  queue("narrow", narrow, ceil_div(values.size(), kThreads), launch, values.data(), values.size(),
         out.data());
 }
 

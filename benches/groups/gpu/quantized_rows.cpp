@@ -14,7 +14,7 @@ namespace qkern::bench {
 namespace {
 
 struct ExactProduct {
-  explicit ExactProduct(Shape shape, Cache cache = Cache::hot, gpu::Launch how = {})
+  explicit ExactProduct(Shape shape, Cache cache = Cache::hot, bool matrix_cores = true)
       : host(Int8Operands::random(shape)),
         weights(Rotation<gpu::Int8Weights>::of_copies(
             device_copies(host.b.size(), cache),
@@ -22,11 +22,13 @@ struct ExactProduct {
         a(host.a),
         bias(host.bias),
         out(host.out.size()),
-        launch(how) {}
+        launch{&row_stream(), matrix_cores} {}
 
   void operator()() {
     gpu::qgemm_i8(weights.next(), a, host.a_scale, host.shape.m, bias, out, launch);
   }
+
+  [[nodiscard]] std::size_t period() const { return weights.size(); }
 
   double check() {
     gpu::download(out.span(), host.out);
@@ -60,7 +62,7 @@ struct QkvProjection {
 struct FeedForward {
   void operator()() {
     up();
-    narrow_to_int8(up.out, down.a);
+    narrow_to_int8(up.out, down.a, on_row_stream());
     down();
   }
 
@@ -95,7 +97,7 @@ struct Quantize {
   explicit Quantize(std::size_t count)
       : host(random_normal(count, 1)), values(host), packed((count + 1) / 2), scale(1) {}
 
-  void operator()() { gpu::quantize_f32_to_int4_async(values, packed, scale); }
+  void operator()() { gpu::quantize_f32_to_int4_async(values, packed, scale, on_row_stream()); }
 
   [[nodiscard]] double check() const {
     check_quantized(host, packed.to_host(), scale.to_host()[0]);
@@ -112,7 +114,9 @@ struct Dequantize {
   explicit Dequantize(std::size_t count)
       : source(count), scale(gpu::quantize_f32_to_int4(source.values, source.packed)), out(count) {}
 
-  void operator()() { gpu::dequantize_int4_to_f32(source.packed, scale, out.size(), out); }
+  void operator()() {
+    gpu::dequantize_int4_to_f32(source.packed, scale, out.size(), out, on_row_stream());
+  }
 
   [[nodiscard]] double check() const {
     std::vector<float> expected(out.size());
@@ -131,6 +135,7 @@ DeviceWork upload_work(Shape shape) {
   const Int4Weights host = random_class_weights<Int4Weights>(shape);
   DeviceWork work = matrix_work<gpu::Int4Weights>(host, shape.m, Cache::hot, {}, kPool);
   work.queue = [host] { const gpu::Int4Weights uploaded(host); };
+  work.from_graph = false;
   return work;
 }
 
@@ -190,7 +195,7 @@ void add_quantized_rows(DeviceRows& rows) {
     rows.push_back({.name = fmt::format("qgemm_i8/hot_dot/{}", shape.name()),
                     .work = work_of<Int8Weights>(shape),
                     .prepare = prepare_job<ExactProduct>(shape, Cache::hot,
-                                                         gpu::Launch{.matrix_cores = false})});
+                                                         /*matrix_cores=*/false)});
   }
   add_float_products<Int8Weights>(rows, "int8_f32");
   add_float_products<Int4Weights>(rows, "int4_f32");

@@ -1,29 +1,32 @@
-// The same products from the vendor's BLAS. The build picks one of the vendor_*.cpp files.
+// Products from the vendor's BLAS. The build picks one of the vendor_* files.
 #pragma once
 
-#include <array>
 #include <string_view>
 
-#include <qkern/gpu/half.hpp>
+#include <qkern/gpu/device.hpp>
 
-#include "workloads/sweeps.hpp"
+#include "support/row_name.hpp"
 
 namespace qkern::bench::vendor {
 
 /// "cuBLAS" or "rocBLAS"; empty if the build found neither.
 std::string_view name();
 
-inline std::array<int, 3> dimensions(Shape shape) {
-  return {static_cast<int>(shape.m), static_cast<int>(shape.n), static_cast<int>(shape.k)};
-}
+/// Of both operands. The sums and the output are int32 for int8, and otherwise f32.
+enum class Type { f32, f16, int8 };
 
-// The pointers are device addresses of row-major matrices, and the work goes on the default stream.
-// BLAS is column-major, so each asks it for the transposed product.
+/// c[m,n] = a[m,k] * b[n,k]^T, in row-major device memory. BLAS has no bias and no scales, so it
+/// does that much less than qkern.
+struct Product {
+  Type type;
+  Shape shape;
+  const void* a;
+  const void* b;
+  void* c;
+  bool b_is_k_by_n = false;  ///< Then c = a * b.
+};
 
-/// y[m,n] = x[m,k] * w[n,k]^T. BLAS has no bias, so it does that much less than qkern.
-void matmul(Shape shape, const float* x, const float* w, float* y);
-
-/// c[m,n] = a[m,k] * b[k,n], accumulated in f32.
-void gemm_f16(Shape shape, const gpu::Half* a, const gpu::Half* b, float* c);
+/// Always on the same stream. BLAS is column-major, so it is asked for the transposed product.
+void multiply(const Product& product, const gpu::Stream& stream);
 
 }  // namespace qkern::bench::vendor

@@ -8,11 +8,7 @@ std::string_view name() {
   return {};
 }
 
-void matmul(Shape, const float*, const float*, float*) {
-  throw std::logic_error("this build has no vendor BLAS");
-}
-
-void gemm_f16(Shape, const gpu::Half*, const gpu::Half*, float*) {
+void multiply(const Product&, const gpu::Stream&) {
   throw std::logic_error("this build has no vendor BLAS");
 }
 

@@ -34,6 +34,13 @@ __device__ inline std::uint32_t select_bytes(std::uint32_t low, std::uint32_t hi
   return __byte_perm(low, high, __byte_perm(indices | indices >> 4, 0, 0x4420));
 }
 
+// The byte plus 128 becomes the low bits of 2^23. A conversion would run at a fraction of the rate.
+__device__ inline float signed_byte_to_float(std::uint32_t word, unsigned byte) {
+  constexpr float kBase = 1 << 23;
+  return __uint_as_float(__byte_perm(word ^ 0x80808080U, __float_as_uint(kBase), 0x7440 + byte)) -
+         (kBase + 128);
+}
+
 __device__ inline float half_to_float(std::uint16_t bits) {
   return __half2float(__ushort_as_half(bits));
 }

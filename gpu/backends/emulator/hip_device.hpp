@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include <qkern/gpu/half.hpp>
@@ -24,15 +25,16 @@ namespace qkern::gpu::kernels {
 
 inline constexpr const emulator::Index& threadIdx = emulator::registers.thread;
 inline constexpr const emulator::Index& blockIdx = emulator::registers.block;
+inline constexpr const emulator::Index& blockDim = emulator::registers.block_size;
 inline constexpr const emulator::Index& gridDim = emulator::registers.grid_size;
 
 template <class... Parameters>
 hipError_t launch_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
-                         void** arguments, hipStream_t /*stream*/) {
-  const auto call = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    kernel(*static_cast<Parameters*>(arguments[kIndex])...);
+                         void** arguments, hipStream_t stream) {
+  const auto bound = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::bind_front(kernel, *static_cast<Parameters*>(arguments[kIndex])...);
   };
-  return emulate_launch(blocks, threads, [&] { call(std::index_sequence_for<Parameters...>{}); });
+  return emulate_launch(blocks, threads, bound(std::index_sequence_for<Parameters...>{}), stream);
 }
 
 inline MatrixInstruction matrix_instruction() {
@@ -83,6 +85,10 @@ inline std::uint32_t select_bytes(std::uint32_t low, std::uint32_t high, std::ui
     result |= static_cast<std::uint32_t>(table >> 8 * (indices >> shift & 0xff) & 0xff) << shift;
   }
   return result;
+}
+
+inline float signed_byte_to_float(std::uint32_t word, unsigned byte) {
+  return static_cast<std::int8_t>(word >> 8 * byte);
 }
 
 inline float half_to_float(std::uint16_t bits) {

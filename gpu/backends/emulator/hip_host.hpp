@@ -1,4 +1,4 @@
-// The HIP runtime calls that qkern uses, on the CPU. Every call finishes before it returns.
+// The HIP runtime calls that qkern uses, on the CPU.
 #pragma once
 
 #include <cstddef>
@@ -17,13 +17,21 @@ enum hipError_t {
   hipErrorOutOfMemory,
   hipErrorInvalidValue,
   hipErrorInvalidDevice,
-  hipErrorLaunchFailure
+  hipErrorLaunchFailure,
+  hipErrorNoDevice,
+  hipErrorStreamCaptureUnsupported
 };
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
 enum hipDeviceAttribute_t { hipDeviceAttributeClockRate };
+enum hipStreamCaptureMode { hipStreamCaptureModeThreadLocal, hipStreamCaptureModeRelaxed };
+enum hipStreamFlags { hipStreamDefault, hipStreamNonBlocking };
 
 using hipStream_t = struct EmulatedStream*;
+using hipGraph_t = struct EmulatedGraph*;
+using hipGraphExec_t = hipGraph_t;
 using hipEvent_t = struct EmulatedEvent*;
+
+extern EmulatedStream* const hipStreamPerThread;
 
 struct hipDeviceProp_t {
   const char* name;
@@ -49,9 +57,17 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemc
                           hipStream_t);
 hipError_t hipMemsetAsync(void* memory, int value, std::size_t bytes, hipStream_t);
 
-hipError_t hipStreamCreate(hipStream_t* stream);
+hipError_t hipStreamCreateWithFlags(hipStream_t* stream, hipStreamFlags flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode);
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph);
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode);
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* runnable, hipGraph_t graph, unsigned flags);
+hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream);
+hipError_t hipGraphDestroy(hipGraph_t graph);
+hipError_t hipGraphExecDestroy(hipGraphExec_t graph);
 
 hipError_t hipEventCreate(hipEvent_t* event);
 hipError_t hipEventDestroy(hipEvent_t event);
@@ -59,8 +75,13 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t);
 hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop);
 
-// Runs `kernel` once for each thread of a grid, on the current device.
-hipError_t emulate_launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
+// Queues `kernel`, to run once for each thread of a grid on the current device.
+hipError_t emulate_launch(unsigned blocks, unsigned threads, std::function<void()> kernel,
+                          hipStream_t stream);
+
+inline bool means_no_device(hipError_t status) {
+  return status == hipErrorNoDevice;
+}
 
 inline std::string architecture_of(const hipDeviceProp_t& properties) {
   return properties.gcnArchName;

@@ -1,4 +1,4 @@
-#include <chrono>
+// Devices, errors and memory.
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -6,21 +6,18 @@
 #include <utility>
 
 #include "emulator.hpp"
-#include "hip_host.hpp"
+#include "streams.hpp"
 
 namespace qkern::gpu {
 namespace {
+
+using emulator::failure;
 
 constexpr std::size_t kMemoryBytes = std::size_t{4} << 30;
 constexpr std::size_t kAllocationAlignment = 256;
 
 thread_local hipError_t last_error = hipSuccess;
 thread_local int device_in_use = 0;
-
-// As in the real runtimes, it stays until it is asked for, whatever succeeds in between.
-hipError_t failure(hipError_t error) {
-  return last_error = error;
-}
 
 std::string_view environment(const char* name, const char* fallback) {
   const char* value = std::getenv(name);
@@ -60,13 +57,22 @@ const emulator::Model* emulator::model() {
   return model.devices.empty() ? nullptr : &model;
 }
 
-hipError_t emulate_launch(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+// As in CUDA and ROCm 7, it stays until it is asked for, whatever succeeds in between.
+hipError_t emulator::failure(hipError_t error) {
+  return last_error = error;
+}
+
+hipError_t emulate_launch(unsigned blocks, unsigned threads, std::function<void()> kernel,
+                          hipStream_t stream) {
   const emulator::Device* device = find_device(device_in_use);
   if (device == nullptr) return failure(hipErrorInvalidValue);
-  return run_grid(*device, blocks, threads, kernel) ? hipSuccess : failure(hipErrorLaunchFailure);
+  return emulator::enqueue(stream, [=, kernel = std::move(kernel)] {
+    return run_grid(*device, blocks, threads, kernel) ? hipSuccess : failure(hipErrorLaunchFailure);
+  });
 }
 
 hipError_t hipGetDeviceCount(int* count) {
+  if (environment("QKERN_EMULATOR_DEVICES", "") == "none") return failure(hipErrorNoDevice);
   if (!emulator::model()) return failure(hipErrorInvalidValue);
   *count = static_cast<int>(emulator::model()->devices.size());
   return hipSuccess;
@@ -90,7 +96,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   *properties = {.name = "CPU emulator",
                  .gcnArchName = found->architecture.c_str(),
                  .warpSize = static_cast<int>(found->wavefront),
-                 .multiProcessorCount = 1,
+                 .multiProcessorCount = 2,  // the fewest that one tile leaves half idle
                  .totalGlobalMem = kMemoryBytes,
                  .l2CacheSize = 0};
   return hipSuccess;
@@ -98,10 +104,6 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t, int /*device*/) {
   *value = 0;  // the emulator has no clock rate
-  return hipSuccess;
-}
-
-hipError_t hipDeviceSynchronize() {
   return hipSuccess;
 }
 
@@ -120,6 +122,10 @@ const char* hipGetErrorString(hipError_t error) {
       return "invalid device ordinal";
     case hipErrorLaunchFailure:
       return "the grid is invalid, or only part of a wavefront reached a cross-lane operation";
+    case hipErrorNoDevice:
+      return "QKERN_EMULATOR_DEVICES is none";
+    case hipErrorStreamCaptureUnsupported:
+      return "not permitted while a stream is captured";
     case hipSuccess:
       break;
   }
@@ -129,6 +135,7 @@ const char* hipGetErrorString(hipError_t error) {
 // Exactly the size asked for, so that AddressSanitizer sees an overrun, and full of NaNs, so that
 // a result shows a read of memory that nothing wrote.
 hipError_t hipMalloc(void** memory, std::size_t bytes) {
+  if (const hipError_t status = emulator::refuse_in_capture(); status != hipSuccess) return status;
   if (bytes > kMemoryBytes || posix_memalign(memory, kAllocationAlignment, bytes) != 0) {
     return failure(hipErrorOutOfMemory);
   }
@@ -137,63 +144,25 @@ hipError_t hipMalloc(void** memory, std::size_t bytes) {
 }
 
 hipError_t hipFree(void* memory) {
+  if (const hipError_t status = emulator::refuse_in_capture(); status != hipSuccess) return status;
+  const hipError_t status = emulator::finish_every_stream();
   std::free(memory);
-  return hipSuccess;
+  return status;
 }
 
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind,
-                          hipStream_t) {
-  std::memcpy(to, from, bytes);
-  return hipSuccess;
+                          hipStream_t stream) {
+  return emulator::enqueue(stream, [=] {
+    std::memcpy(to, from, bytes);
+    return hipSuccess;
+  });
 }
 
-hipError_t hipMemsetAsync(void* memory, int value, std::size_t bytes, hipStream_t) {
-  std::memset(memory, value, bytes);
-  return hipSuccess;
-}
-
-struct EmulatedStream {};
-
-hipError_t hipStreamCreate(hipStream_t* stream) {
-  *stream = new EmulatedStream;
-  return hipSuccess;
-}
-
-hipError_t hipStreamDestroy(hipStream_t stream) {
-  delete stream;
-  return hipSuccess;
-}
-
-hipError_t hipStreamSynchronize(hipStream_t) {
-  return hipSuccess;
-}
-
-struct EmulatedEvent {
-  std::chrono::steady_clock::time_point time;
-};
-
-hipError_t hipEventCreate(hipEvent_t* event) {
-  *event = new EmulatedEvent;
-  return hipSuccess;
-}
-
-hipError_t hipEventDestroy(hipEvent_t event) {
-  delete event;
-  return hipSuccess;
-}
-
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t) {
-  event->time = std::chrono::steady_clock::now();
-  return hipSuccess;
-}
-
-hipError_t hipEventSynchronize(hipEvent_t) {
-  return hipSuccess;
-}
-
-hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
-  *milliseconds = std::chrono::duration<float, std::milli>(stop->time - start->time).count();
-  return hipSuccess;
+hipError_t hipMemsetAsync(void* memory, int value, std::size_t bytes, hipStream_t stream) {
+  return emulator::enqueue(stream, [=] {
+    std::memset(memory, value, bytes);
+    return hipSuccess;
+  });
 }
 
 }  // namespace qkern::gpu

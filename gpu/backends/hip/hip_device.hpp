@@ -42,6 +42,11 @@ __device__ inline std::uint32_t select_bytes(std::uint32_t low, std::uint32_t hi
   return __builtin_amdgcn_perm(high, low, indices);
 }
 
+// One of a word's four int8 values.
+__device__ inline float signed_byte_to_float(std::uint32_t word, unsigned byte) {
+  return static_cast<std::int8_t>(word >> 8 * byte);
+}
+
 __device__ inline float half_to_float(std::uint16_t bits) {
   return __builtin_bit_cast(_Float16, bits);
 }

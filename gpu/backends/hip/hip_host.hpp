@@ -14,6 +14,11 @@ namespace qkern::gpu {
 
 inline constexpr Backend kBackend = Backend::hip;
 
+// Of the status of hipGetDeviceCount.
+inline bool means_no_device(hipError_t status) {
+  return status == hipErrorNoDevice;
+}
+
 // gcnArchName goes on to list features, as in "gfx90a:sramecc+:xnack-".
 inline std::string architecture_of(const hipDeviceProp_t& properties) {
   const std::string name = properties.gcnArchName;

@@ -4,6 +4,7 @@
 #include <qkern/gpu/arena.hpp>
 #include <qkern/gpu/device.hpp>
 #include <qkern/gpu/formats.hpp>
+#include <qkern/gpu/graph.hpp>
 #include <qkern/gpu/half.hpp>
 #include <qkern/gpu/kernel_server.hpp>
 #include <qkern/gpu/matmul.hpp>

@@ -40,6 +40,10 @@ struct DeviceInfo {
 // Why kernels cannot run here, or nothing if they can.
 std::optional<std::string> unavailable_reason();
 
+// Whether that is for want of a device or of any driver. A driver that is too old, or that fails,
+// is a fault and no absence.
+bool device_is_absent();
+
 // The runtime's own setting, which each thread has: the same as hipGetDevice and hipSetDevice.
 // These and device_info() throw Error if there is no such device.
 int device_count();
@@ -57,7 +61,7 @@ std::string_view last_kernel_name();
 bool matrix_cores_in_use();
 
 // A queue of work on the device that was current when it was made. Calls refuse it on another
-// device, and once it has been moved from.
+// device, and once it has been moved from. It and the default stream do not wait for each other.
 class Stream {
  public:
   Stream();
@@ -79,7 +83,13 @@ class Stream {
 struct Launch {
   const Stream* stream = nullptr;  // null: the default stream
   bool matrix_cores = true;        // false: the vector kernels, whatever the device has
+  // In place of `stream`: your own hipStream_t or cudaStream_t, of the current device.
+  void* native_stream = nullptr;
 };
+
+// Waits for a native_stream, and frees the memory that qkern's calls keep for it. Graphs that were
+// captured on it must not run afterwards.
+void release_stream_memory(void* native_stream);
 
 // Waits for the work on every stream.
 void synchronize();

@@ -70,7 +70,7 @@ struct Strided {
   std::size_t stride;
 };
 
-// With Activations::int8 the device quantizes `a` first, into memory that each stream keeps.
+// Quantized activations and partial sums go into memory that each stream keeps.
 // It takes int8_row as int8, and bf16 as f32.
 void matmul(const Weights& weights, Strided a, std::size_t m, DeviceSpan<float> out, Output = {},
             Activations = Activations::f32, Launch = {});

@@ -11,7 +11,8 @@
 namespace qkern::gpu {
 
 // out[m,n] from a[m,k] and b[n,k], bit-identical to qkern::qgemm_i8. An empty bias means none.
-// The host cannot see b_scales: one that is not finite leaves its column unspecified.
+// The host cannot see b_scales, to refuse one: where a_scale * b_scales[j] is not finite, all of
+// column j is INT32_MIN.
 void qgemm_i8(std::size_t m, std::size_t n, std::size_t k, DeviceSpan<const std::int8_t> a,
               float a_scale, DeviceSpan<const std::int8_t> b, DeviceSpan<const float> b_scales,
               DeviceSpan<const std::int32_t> bias, DeviceSpan<std::int32_t> out, Launch = {});
