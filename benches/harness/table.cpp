@@ -57,7 +57,7 @@ RowTable::RowTable(std::ostream& out, std::span<const Row> rows) : out_(out) {
 }
 
 void RowTable::print_heading(const std::map<std::string, std::string>& context) {
-  for (const char* key : {"cpu_model", "isa", "threads", "compiler", "commit"}) {
+  for (const char* key : {"gpu_name", "cpu_model", "isa", "threads", "compiler", "commit"}) {
     if (context.contains(key)) out_ << fmt::format("{:<10} {}\n", key, printable(context.at(key)));
   }
   const std::string titles = fmt::format("{:<{}}", "Row", name_width_) +

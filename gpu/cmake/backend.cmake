@@ -61,7 +61,7 @@ function(qkern_find_runtime result backend)
   foreach(program IN ITEMS "${compiler}" "${real_compiler}")
     cmake_path(GET program PARENT_PATH bin)
     file(GLOB by_target "${bin}/../targets/*-linux")  # conda-forge has no other
-    list(APPEND roots "${bin}/.." ${by_target})
+    list(APPEND roots ${by_target} "${bin}/..")
   endforeach()
   string(TOUPPER "QKERN_${backend}" prefix)
   find_path(${prefix}_INCLUDE ${header} HINTS ${roots} PATH_SUFFIXES include)

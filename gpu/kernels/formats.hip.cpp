@@ -78,8 +78,9 @@ void run_tiles(QueueTiles queue_tiles, const FloatProduct& problem, const cpu::P
                .bias = nullptr,
                .y = {partial_sums, problem.y.rows, problem.y.cols}},
               w, parts, launch);
-  queue("add_parts", add_parts, ceil_div(problem.y.rows * problem.y.cols, kThreads), launch,
-        problem, static_cast<const float*>(partial_sums), parts.count);
+  queue("matmul_tiled<DecodedPanels> + add_parts", add_parts,
+        ceil_div(problem.y.rows * problem.y.cols, kThreads), launch, problem,
+        static_cast<const float*>(partial_sums), parts.count);
 }
 
 template <class F>

@@ -19,7 +19,9 @@ std::string expected_kernel(Format format, Activations activations, const Produc
   if (c.m <= 4) return int8 ? "panel_gemv<int8>" : "panel_gemv<f32>";
   const std::size_t tiles = ((c.m - 1) / (int8 ? 64 : 32) + 1) * ((c.n + 127) / 128);
   const bool few_tiles = 2 * tiles <= gpu::device_info().compute_units;
-  if (!int8) return few_tiles && c.k > 224 ? "add_parts" : "matmul_tiled<DecodedPanels>";
+  if (!int8)
+    return few_tiles && c.k > 224 ? "matmul_tiled<DecodedPanels> + add_parts"
+                                  : "matmul_tiled<DecodedPanels>";
   const bool matrix_cores = launch.matrix_cores && gpu::matrix_cores_in_use();
   return std::string(matrix_cores ? "scaled_tiled<MatrixCores" : "scaled_tiled<VectorCores") +
          (few_tiles ? ", thin>" : ">");

@@ -28,6 +28,7 @@ LD_LIBRARY_PATH=$folder/lib ldd "$folder"/bin/* >log
 
 expect 0 '^PASSED' "$folder/run" sound
 grep -Eq '^q4_k_a8/cold/1x32x256 .*% .*x .*x$' log || fail "no row stands beside the vendor's"
+grep -q '^gpu_name ' sound/check.log || fail "the log does not name the device"
 grep -q 'not a GPU time' sound/gpu.json || fail "the times are not labelled"
 grep -q 'vendor/int8' sound/gpu.html || fail "the page lacks the vendor's rows"
 expect 2 'earlier check' "$folder/run" sound
@@ -38,11 +39,12 @@ tests=(env "LD_LIBRARY_PATH=$folder/lib" "$folder/bin/kernel-tests" --gtest_filt
 expect 0 SKIPPED env QKERN_EMULATOR_DEVICES=none "${tests[@]}"
 expect 1 'driver is unusable' env QKERN_EMULATOR_DEVICES=unknown "${tests[@]}"
 
-# In place of CUDA's: tests that pass, under a sanitizer that objects. The later steps still run.
+# In place of CUDA's: tests that pass, a sanitizer that objects, and a suite that lacks a library.
 echo cuda >"$folder/backend"
 mkdir tools
 printf '#!/bin/sh\nexit 1\n' >tools/compute-sanitizer
 chmod +x tools/compute-sanitizer
 for program in "$folder"/bin/*; do printf '#!/bin/sh\n' >"$program"; done
-expect 1 '^FAILED: compute-sanitizer;' env PATH="$work/tools:$PATH" "$folder/run" objected
+printf '#!/bin/sh\nexit 127\n' >"$folder/bin/qkern-bench"
+expect 1 '^FAILED: device compute-sanitizer timing;' env PATH="$work/tools:$PATH" "$folder/run" objected
 grep -q 'page: passed' log || fail "a failure stopped the later steps"
