@@ -14,11 +14,6 @@ namespace qkern::gpu::kernels {
 inline constexpr unsigned kScaledRows = 64;
 inline constexpr unsigned kWideCols = 128;
 inline constexpr unsigned kThinCols = 32;
-#ifdef __gfx906__
-inline constexpr unsigned kResidentTiles = 1;  // the wide tile spills in half of its registers
-#else
-inline constexpr unsigned kResidentTiles = kLeastResident;
-#endif
 
 // What a step's arithmetic depends on.
 template <unsigned kTileCols, unsigned kTermDepth, unsigned kSpanDepth, bool kMinima>
@@ -143,12 +138,26 @@ inline std::size_t scaled_tile_count(const FloatProduct& problem, unsigned tile_
   return ceil_div(problem.y.rows, kScaledRows) * ceil_div(problem.y.cols, tile_cols);
 }
 
+template <class F, unsigned kCols, class Weights = Slice<F, 1>>
+using StepOf = ScaledStep<kCols, Weights::kTerm, Weights::kSpan, Weights::kHasMinimum>;
+
+// On AMD a tile may need over half of the shared memory, and on gfx906 of the registers.
+template <class Step>
+inline constexpr unsigned kResidentTiles =
+#if defined(__gfx906__)
+    1;
+#elif defined(__AMDGCN__)
+    sizeof(Staged<Step, kScaledRows + Step::kCols>) > 32768 ? 1 : kLeastResident;
+#else
+    kLeastResident;
+#endif
+
 template <class F, template <unsigned, unsigned> class UnitsOf, unsigned kCols>
-__global__ void __launch_bounds__(kThreads, kResidentTiles)
+__global__ void __launch_bounds__(kThreads, (kResidentTiles<StepOf<F, kCols>>))
     scaled_tiled(FloatProduct p, QuantizedRows x, cpu::Panels w) {
   using Units = UnitsOf<kScaledRows, kCols>;
   using Weights = Slice<F, 1>;
-  using Step = ScaledStep<kCols, Weights::kTerm, Weights::kSpan, Weights::kHasMinimum>;
+  using Step = StepOf<F, kCols>;
   __shared__ Staged<Step, kScaledRows> shared_x;
   __shared__ Staged<Step, kCols> shared_w;
   if (!Units::available()) return;
