@@ -122,8 +122,7 @@ const Registration kGpu{
                 .set = [](const std::string&) {},
                 .command = check_rows},
                {.name = "--time-emulator",
-                .help =
-                    "Run the small gpu/ rows on the emulator, to rehearse; its times mean nothing",
+                .help = "Rehearse the small gpu/ rows on the emulator; the times mean nothing",
                 .set = [](const std::string&) { time_emulator = true; }}},
      .add_rows = add_gpu_rows,
      .summarize = [](std::span<const Result> results, std::ostream& out) {
